@@ -25,6 +25,8 @@ pub struct Step {
     pub schedule: Option<Schedule>,
     pub retry: Retry,
     pub following: Option<Following>,
+    /// It keeps its queues, bins and state, and does not run.
+    pub stopped: bool,
 }
 
 impl Step {
@@ -39,6 +41,7 @@ impl Step {
             schedule: None,
             retry: Retry::default(),
             following: None,
+            stopped: false,
         }
     }
 }

@@ -1,0 +1,1 @@
+//! Runs part or all of a flow with its edges replaced.

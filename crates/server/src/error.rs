@@ -1,0 +1,131 @@
+//! How the API says no.
+
+use std::{fmt::Display, io};
+
+use axum::{
+    extract::{FromRequest, FromRequestParts, rejection},
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::model::{Problem, QueueView};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The body of every answer that is not a success.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = ApiError)]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    /// For `invalid`, the mistakes in a flow.
+    pub problems: Vec<Problem>,
+    /// For `holds_data`, the queues.
+    pub queues: Vec<QueueView>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = ErrorCode)]
+pub enum Code {
+    BadRequest,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    /// Someone else changed the same thing first, or the name is taken.
+    Conflict,
+    /// The change needs `leftovers`.
+    HoldsData,
+    TooLarge,
+    Invalid,
+    Throttled,
+    Internal,
+}
+
+impl Code {
+    pub fn because(self, message: impl Display) -> Error {
+        Error { code: self, message: message.to_string(), problems: Vec::new(), queues: Vec::new() }
+    }
+
+    fn status(self) -> StatusCode {
+        match self {
+            Self::BadRequest => StatusCode::BAD_REQUEST,
+            Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::Forbidden => StatusCode::FORBIDDEN,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::Conflict | Self::HoldsData => StatusCode::CONFLICT,
+            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Throttled => StatusCode::TOO_MANY_REQUESTS,
+            Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        if self.code == Code::Internal {
+            tracing::error!(cause = %self.message, "a request to the API failed");
+        }
+        (self.code.status(), axum::Json(self)).into_response()
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Code::Internal.because(format!("cannot use the data directory: {error}"))
+    }
+}
+
+/// Runs work that reads the disk or computes for long, off the threads that run flows.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|panic| Code::Internal.because(panic))?
+}
+
+/// These are axum's extractors, refusing with an [`Error`].
+#[derive(FromRequest)]
+#[from_request(via(axum::Json), rejection(Error))]
+pub struct Json<T>(pub T);
+
+#[derive(FromRequestParts)]
+#[from_request(via(axum::extract::Query), rejection(Error))]
+pub struct Query<T>(pub T);
+
+#[derive(FromRequestParts)]
+#[from_request(via(axum::extract::Path), rejection(Error))]
+pub struct Path<T>(pub T);
+
+impl<T: Serialize> IntoResponse for Json<T> {
+    fn into_response(self) -> Response {
+        axum::Json(self.0).into_response()
+    }
+}
+
+impl From<rejection::JsonRejection> for Error {
+    fn from(rejection: rejection::JsonRejection) -> Self {
+        let is_too_large = rejection.status() == StatusCode::PAYLOAD_TOO_LARGE;
+        (if is_too_large { Code::TooLarge } else { Code::BadRequest }).because(rejection.body_text())
+    }
+}
+
+impl From<rejection::QueryRejection> for Error {
+    fn from(rejection: rejection::QueryRejection) -> Self {
+        Code::BadRequest.because(rejection.body_text())
+    }
+}
+
+impl From<rejection::PathRejection> for Error {
+    fn from(rejection: rejection::PathRejection) -> Self {
+        Code::BadRequest.because(rejection.body_text())
+    }
+}

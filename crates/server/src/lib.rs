@@ -1,0 +1,1 @@
+//! The admin API, sign-in and the embedded editor.
