@@ -16,7 +16,7 @@ use serde::Deserialize;
 use crate::{
     outline::Outline,
     problem::{alternatives, hint},
-    processors::Draft,
+    processors::Sketch,
     reader::Reader,
     yaml::Node,
 };
@@ -114,7 +114,7 @@ pub struct Expectation {
 
 pub(crate) struct CaseReader<'a> {
     pub outline: &'a Outline,
-    pub drafts: &'a [Draft],
+    pub sketches: &'a [Sketch],
     pub folder: &'a Path,
 }
 
@@ -205,10 +205,10 @@ impl CaseReader<'_> {
     /// The processor that a step is about, and the port of its `relationship`.
     fn subject(&self, reader: &mut Reader, verb: &Node, step: &Node) -> Option<(String, Option<Port>)> {
         let name = reader.text(verb)?;
-        let draft = &self.drafts[reader.accept(verb, self.outline.find_outwards("", &name))?];
-        let relationships = || draft.relationships.iter().map(String::as_str);
+        let sketch = &self.sketches[reader.accept(verb, self.outline.find_outwards("", &name))?];
+        let relationships = || sketch.relationships.iter().map(String::as_str);
         // What a processor is cannot be told until it is built, and a case with other parameters may build it.
-        let Some(built) = &draft.step else { return Some((name, None)) };
+        let Some(built) = &sketch.step else { return Some((name, None)) };
         let port = match reader.given(step, "relationship") {
             Some(node) => {
                 let given = reader.text(&node)?;

@@ -19,7 +19,7 @@ use crate::{
     outline::Outline,
     parameters,
     problem::is_meant,
-    processors::Draft,
+    processors::Sketch,
     reader::Reader,
     yaml::{self, Node},
 };
@@ -148,22 +148,22 @@ impl Document {
             loaded.plan.steps.push(alone(reader, &builder, &outline, processor)?);
             return Some(loaded);
         }
-        let mut drafts = Vec::new();
+        let mut sketches = Vec::new();
         for (name, member) in &outline.processors {
-            let draft = Draft::read(reader, &builder, name, member);
+            let sketch = Sketch::read(reader, &builder, name, member);
             match &member.disabled_by {
                 Some(parameter) => loaded.disabled.push((name.clone(), parameter.clone())),
-                None if draft.step.is_none() => loaded.unbuilt.push(name.clone()),
+                None if sketch.step.is_none() => loaded.unbuilt.push(name.clone()),
                 None => {}
             }
-            drafts.push(draft);
+            sketches.push(sketch);
         }
-        if drafts.is_empty() && !reader.has_errors() {
+        if sketches.is_empty() && !reader.has_errors() {
             reader.report(root.find("processors").warning("the flow has no processors"));
         }
-        loaded.plan.steps = graph::connect(reader, &outline, &drafts);
+        loaded.plan.steps = graph::connect(reader, &outline, &sketches);
         if purpose == Purpose::Check {
-            loaded.tests = CaseReader { outline: &outline, drafts: &drafts, folder: &self.folder }.read(reader, root);
+            loaded.tests = CaseReader { outline: &outline, sketches: &sketches, folder: &self.folder }.read(reader, root);
         }
         Some(loaded)
     }
@@ -202,15 +202,15 @@ fn alone(reader: &mut Reader, builder: &Builder, outline: &Outline, name: &str) 
     if let Some(parameter) = &member.disabled_by {
         return reader.refuse(&member.node, format!("is switched off until the parameter `{parameter}` is set"));
     }
-    let draft = Draft::read(reader, builder, name, member);
-    let kind = draft.info.and_then(|info| builder.registry.processor(info.name));
+    let sketch = Sketch::read(reader, builder, name, member);
+    let kind = sketch.info.and_then(|info| builder.registry.processor(info.name));
     let takes_service = kind.is_some_and(|kind| Object::of((kind.schema)().as_value()).fields.contains_key("service"));
     reader.problems.retain(|problem| match &problem.component {
         Component::Processor(other) => other == name,
-        Component::Service(_) => takes_service || draft.step.is_none(),
+        Component::Service(_) => takes_service || sketch.step.is_none(),
         Component::Flow | Component::Parameter(_) => problem.is_error(),
         Component::Group(_) | Component::Test(_) => false,
     });
-    let routes = draft.relationships.into_iter().map(|relationship| Routing { relationship, target: Target::END });
-    Some(Step { routes: routes.collect(), ..draft.step? })
+    let routes = sketch.relationships.into_iter().map(|relationship| Routing { relationship, target: Target::END });
+    Some(Step { routes: routes.collect(), ..sketch.step? })
 }

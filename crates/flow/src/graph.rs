@@ -6,29 +6,29 @@ use millrace_sdk::{Input, plan::Step};
 
 use crate::{
     outline::Outline,
-    processors::{Draft, add_to_fingerprint},
+    processors::{Sketch, add_to_fingerprint},
     reader::Reader,
     routes::{Router, Routes},
     yaml::Node,
 };
 
-/// `drafts` is in the order of `outline.processors`.
-pub(crate) fn connect(reader: &mut Reader, outline: &Outline, drafts: &[Draft]) -> Vec<Step> {
+/// `sketches` is in the order of `outline.processors`.
+pub(crate) fn connect(reader: &mut Reader, outline: &Outline, sketches: &[Sketch]) -> Vec<Step> {
     let problems_before = reader.problems.len();
-    let router = Router::new(reader, outline, drafts);
-    let members = || outline.processors.values().zip(drafts);
-    let routes: Vec<_> = members().map(|(member, draft)| router.routes(reader, member, draft)).collect();
+    let router = Router::new(reader, outline, sketches);
+    let members = || outline.processors.values().zip(sketches);
+    let routes: Vec<_> = members().map(|(member, sketch)| router.routes(reader, member, sketch)).collect();
     // A route that could not be read may be the very one that the checks on reach would miss.
     let routes_are_whole = reader.problems.len() == problems_before
         && outline.is_whole
         && members().all(|(member, _)| !is_unreadable(reader, &member.node));
-    check_claims(reader, outline, drafts);
+    check_claims(reader, outline, sketches);
 
-    let mut has_input = vec![false; drafts.len()];
+    let mut has_input = vec![false; sketches.len()];
     routes.iter().flat_map(|routes| &routes.successors).for_each(|successor| has_input[*successor] = true);
-    let default_schedule = |index: usize| drafts[index].info?.default_schedule().filter(|_| !has_input[index]);
-    let starts = (0..drafts.len()).filter(|index| {
-        drafts[*index].info.is_none_or(|info| info.input != Input::Connections)
+    let default_schedule = |index: usize| sketches[index].info?.default_schedule().filter(|_| !has_input[index]);
+    let starts = (0..sketches.len()).filter(|index| {
+        sketches[*index].info.is_none_or(|info| info.input != Input::Connections)
             || outline.processors[*index].node.get("schedule").is_some()
             || default_schedule(*index).is_some()
     });
@@ -37,11 +37,11 @@ pub(crate) fn connect(reader: &mut Reader, outline: &Outline, drafts: &[Draft]) 
     starts.iter().for_each(|start| is_fed[*start] = true);
 
     let mut steps = Vec::new();
-    for (index, (member, draft)) in members().enumerate() {
+    for (index, (member, sketch)) in members().enumerate() {
         if routes_are_whole && !is_fed[index] {
             reader.report(member.node.warning("never gets input; route something to it, or give it a `schedule`"));
         }
-        let Some(mut step) = draft.step.clone() else { continue };
+        let Some(mut step) = sketch.step.clone() else { continue };
         step.routes = routes[index].routings.clone();
         if step.schedule.is_none() {
             step.schedule = default_schedule(index);
@@ -57,7 +57,7 @@ pub(crate) fn connect(reader: &mut Reader, outline: &Outline, drafts: &[Draft]) 
             });
             let from = reader
                 .accept(&member.node.find("from"), from)
-                .and_then(|from| drafts[from].step.as_ref().zip(Some(from)));
+                .and_then(|from| sketches[from].step.as_ref().zip(Some(from)));
             if let Some((followed, _)) = from.filter(|(_, from)| outline.processors[*from].disabled_by.is_none()) {
                 following.from.clone_from(&followed.name);
                 add_to_fingerprint(&mut step, &following.from);
@@ -87,10 +87,10 @@ fn downstream(routes: &[Routes], starts: &[usize]) -> Vec<bool> {
     reached
 }
 
-fn check_claims(reader: &mut Reader, outline: &Outline, drafts: &[Draft]) {
+fn check_claims(reader: &mut Reader, outline: &Outline, sketches: &[Sketch]) {
     let mut owners = HashMap::new();
-    for ((name, member), draft) in outline.processors.iter().zip(drafts) {
-        for claim in draft.claims.iter().filter(|_| member.disabled_by.is_none()) {
+    for ((name, member), sketch) in outline.processors.iter().zip(sketches) {
+        for claim in sketch.claims.iter().filter(|_| member.disabled_by.is_none()) {
             let owner = *owners.entry(claim).or_insert(name);
             if owner != name {
                 reader.report(member.node.key_error(format!("{claim} is already taken by `{owner}`")));

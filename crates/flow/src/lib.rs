@@ -6,6 +6,8 @@
 mod builder;
 mod cases;
 mod document;
+mod draft;
+mod edit;
 mod graph;
 mod outline;
 mod parameters;
@@ -23,6 +25,11 @@ use std::path::Path;
 
 pub use cases::{Action, Case, Expectation, JsonText, Message, Reply};
 pub use document::{Document, Loaded, Purpose};
+pub use draft::{Draft, Outlined, Settled};
+pub use edit::{
+    Conflict, Edit, Edited, Refusal, apply, copy, describe, hide_secrets, merge, new_flow, restore_secrets, tree,
+    without_tests, written_secrets,
+};
 use millrace_sdk::{Registry, Shared};
 pub use parameters::Parameters;
 pub use problem::{Component, Position, Problem, Problems, Severity};

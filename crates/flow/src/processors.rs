@@ -24,7 +24,7 @@ pub const PROCESSOR_KEYS: &[&str] = &["type", "routes", "schedule", "retry", "wh
 
 /// As much as could be made of a processor.
 #[derive(Default)]
-pub(crate) struct Draft {
+pub(crate) struct Sketch {
     pub info: Option<Info>,
     /// By port. Those that the settings add are missing if there is no `step`.
     pub relationships: Vec<String>,
@@ -46,12 +46,12 @@ struct RetryRule {
     max_delay: Option<Span>,
 }
 
-impl Draft {
+impl Sketch {
     pub fn read(reader: &mut Reader, builder: &Builder, name: &str, member: &Member) -> Self {
         reader.disabled = member.disabled_by.is_some();
-        let draft = Self::build(reader, builder, name, &member.node);
+        let sketch = Self::build(reader, builder, name, &member.node);
         reader.disabled = false;
-        draft
+        sketch
     }
 
     fn build(reader: &mut Reader, builder: &Builder, name: &str, node: &Node) -> Self {
@@ -70,7 +70,7 @@ impl Draft {
         }
         let declared =
             [Relationship::FAILURE].iter().chain(info.relationships).map(|route| route.name.to_owned()).collect();
-        let mut draft = Self { info: Some(info), relationships: declared, ..Self::default() };
+        let mut sketch = Self { info: Some(info), relationships: declared, ..Self::default() };
 
         let recipe = Recipe { type_name: info.name, schema: kind.schema, build: kind.build, own_keys: PROCESSOR_KEYS };
         if let Some(Built { instance, build, fingerprint }) = builder.build(reader, node, name, &recipe) {
@@ -82,10 +82,10 @@ impl Draft {
                 ..Step::new(name, info.name, instance, Vec::new())
             };
             add_to_fingerprint(&mut step, (fingerprint, schedule_text, retry.attempts, retry.delay, retry.max_delay));
-            draft.relationships.extend(build.added_routes);
-            (draft.step, draft.claims) = (Some(step), build.claims);
+            sketch.relationships.extend(build.added_routes);
+            (sketch.step, sketch.claims) = (Some(step), build.claims);
         }
-        draft
+        sketch
     }
 }
 

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use crate::{
     outline::{Destination, END, Member, Outline},
     problem::{alternatives, hint, is_meant},
-    processors::{Draft, longer_than_zero},
+    processors::{Sketch, longer_than_zero},
     reader::Reader,
     yaml::Node,
 };
@@ -79,19 +79,19 @@ impl GivenLimits {
 
 pub(crate) struct Router<'a> {
     outline: &'a Outline,
-    drafts: &'a [Draft],
+    sketches: &'a [Sketch],
     /// Where each port leads.
     ports: Vec<Vec<Hop>>,
 }
 
 impl<'a> Router<'a> {
-    pub fn new(reader: &mut Reader, outline: &'a Outline, drafts: &'a [Draft]) -> Self {
-        let mut router = Self { outline, drafts, ports: Vec::new() };
+    pub fn new(reader: &mut Reader, outline: &'a Outline, sketches: &'a [Sketch]) -> Self {
+        let mut router = Self { outline, sketches, ports: Vec::new() };
         router.ports = outline.ports.iter().map(|port| router.hops(reader, &port.node, &port.leads_into)).collect();
         router
     }
 
-    pub fn routes(&self, reader: &mut Reader, member: &Member, draft: &Draft) -> Routes {
+    pub fn routes(&self, reader: &mut Reader, member: &Member, sketch: &Sketch) -> Routes {
         let entries = reader.section(&member.node, "routes");
         let mut queues = HashMap::new();
         let mut given = HashMap::new();
@@ -99,7 +99,7 @@ impl<'a> Router<'a> {
             let hops = self.hops(reader, entry, &member.group);
             given.insert(entry.key(), self.follow(reader, entry, hops, &mut queues));
         }
-        let misspelt = unknown_relationships(reader, &member.node, draft, &entries);
+        let misspelt = unknown_relationships(reader, &member.node, sketch, &entries);
         // Nothing is known to be unrouted while the routes themselves cannot be read.
         let is_unreadable = reader.has_misspelt(&member.node, "routes")
             || member.node.get("routes").is_some_and(|routes| !routes.is_map() && !routes.is_null());
@@ -107,14 +107,14 @@ impl<'a> Router<'a> {
         let connect = |targets: &Vec<usize>| {
             let connection = |target: &usize| {
                 let (name, member) = self.outline.processors.get_index(*target)?;
-                let is_in_plan = member.disabled_by.is_none() && self.drafts[*target].step.is_some();
+                let is_in_plan = member.disabled_by.is_none() && self.sketches[*target].step.is_some();
                 is_in_plan.then(|| Connection { to: name.clone(), limits: queues[target].or_defaults() })
             };
             Target::Steps(targets.iter().filter_map(connection).collect())
         };
         let mut routings = Vec::new();
-        for (port, name) in draft.relationships.iter().enumerate() {
-            let target = given.get(name.as_str()).map(connect).or_else(|| default_target(draft, port));
+        for (port, name) in sketch.relationships.iter().enumerate() {
+            let target = given.get(name.as_str()).map(connect).or_else(|| default_target(sketch, port));
             let target = target.or_else(|| given.get(OTHERS).map(connect));
             if target.is_none() && !is_unreadable && !is_meant(name, &misspelt) && !is_meant(OTHERS, &misspelt) {
                 let message = format!("the relationship `{name}` is not routed; route it to a processor, or to `end`");
@@ -159,7 +159,7 @@ impl<'a> Router<'a> {
             Destination::Group { inputs } => {
                 format!("say which input: {}", alternatives(inputs.iter().map(String::as_str)))
             }
-            Destination::Processor(index) => match self.drafts[*index].info {
+            Destination::Processor(index) => match self.sketches[*index].info {
                 Some(info) if info.input != Input::Connections => {
                     format!("`{name}` takes no input, as {} is a source", info.name)
                 }
@@ -217,14 +217,14 @@ impl<'a> Router<'a> {
 fn unknown_relationships<'a>(
     reader: &mut Reader,
     processor: &Node,
-    draft: &Draft,
+    sketch: &Sketch,
     entries: &'a [Node],
 ) -> Vec<&'a str> {
-    let Some(info) = draft.info else { return Vec::new() };
+    let Some(info) = sketch.info else { return Vec::new() };
     // Settings that could not be built may have been going to add relationships, which keys in them name.
-    let settings = processor.entries().into_iter().filter(|setting| draft.step.is_none() && setting.key() != "routes");
+    let settings = processor.entries().into_iter().filter(|setting| sketch.step.is_none() && setting.key() != "routes");
     let possible: Vec<_> = settings.flat_map(|setting| setting.entries()).collect();
-    let known = || draft.relationships.iter().map(String::as_str).chain([OTHERS]);
+    let known = || sketch.relationships.iter().map(String::as_str).chain([OTHERS]);
     let is_known = |name: &str| known().chain(possible.iter().map(Node::key)).any(|known| known == name);
     let unknown = entries.iter().filter(|entry| !is_known(entry.key())).map(|entry| {
         let name = entry.key();
@@ -235,9 +235,9 @@ fn unknown_relationships<'a>(
 }
 
 /// Where a relationship of the type itself goes when the flow leaves it out.
-fn default_target(draft: &Draft, port: usize) -> Option<Target> {
-    let info = draft.info.filter(|info| port <= info.relationships.len())?;
-    match draft.relationships[port].as_str() {
+fn default_target(sketch: &Sketch, port: usize) -> Option<Target> {
+    let info = sketch.info.filter(|info| port <= info.relationships.len())?;
+    match sketch.relationships[port].as_str() {
         "failure" | "no_retry" => Some(Target::DeadLetters),
         "retry" => Some(Target::Retry),
         "original" => Some(Target::END),
