@@ -1,6 +1,7 @@
 //! The engine's public face: open, edit, watch and stop.
 
 mod edit;
+pub mod pending;
 
 use std::{collections::HashMap, fs, io, ops::ControlFlow, path::Path, sync::Arc, time::Duration};
 
@@ -28,11 +29,19 @@ pub enum Error {
     Io(#[from] io::Error),
     #[error("`{step}` refers to `{missing}`, which is not in the flow or cannot be used there")]
     Plan { step: String, missing: String },
+    /// What was asked cannot be done as things are.
+    #[error("{0}")]
+    Refused(String),
+    #[error("there is no queue {0}")]
+    NoQueue(u64),
 }
 
 #[derive(Clone, Debug)]
 pub struct QueueStatus {
+    /// The same after a restart.
+    pub id: u64,
     pub name: QueueName,
+    pub limits: millrace_sdk::plan::Limits,
     pub count: u64,
     pub bytes: u64,
 }
@@ -91,10 +100,17 @@ impl Engine {
         &self.core.spool
     }
 
+    pub fn records(&self) -> crate::Records {
+        crate::Records(self.core.clone())
+    }
+
     /// Every queue, bins and dead letters included.
     pub fn queues(&self) -> Vec<QueueStatus> {
         let sizes = self.core.ledger.lock().sizes();
-        sizes.into_iter().map(|(name, size)| QueueStatus { name, count: size.count, bytes: size.bytes }).collect()
+        sizes
+            .into_iter()
+            .map(|(id, name, limits, size)| QueueStatus { id, name, limits, count: size.count, bytes: size.bytes })
+            .collect()
     }
 
     /// Visits the oldest FlowFiles in a bin or in dead letters. It may read the disk.

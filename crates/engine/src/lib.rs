@@ -7,10 +7,13 @@ mod checkpoint;
 mod core;
 mod engine;
 mod ledger;
+mod records;
 mod runner;
 mod stored;
 #[cfg(test)]
 mod tests;
 
+pub use engine::pending::*;
 pub use engine::{Applied, Engine, Error, QueueStatus};
 pub use ledger::{QueueName, Role};
+pub use records::Records;

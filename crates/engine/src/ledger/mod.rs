@@ -144,10 +144,10 @@ impl Ledger {
     }
 
     /// Every queue with its size, in the order that they were made.
-    pub fn sizes(&self) -> Vec<(QueueName, Size)> {
+    pub fn sizes(&self) -> Vec<(QueueId, QueueName, millrace_sdk::plan::Limits, Size)> {
         let mut queues: Vec<_> = self.queues.iter().collect();
         queues.sort_by_key(|(id, _)| **id);
-        queues.into_iter().map(|(_, queue)| (queue.name.clone(), queue.size)).collect()
+        queues.into_iter().map(|(id, queue)| (*id, queue.name.clone(), queue.limits, queue.size)).collect()
     }
 
     pub fn size_of(&self, name: &QueueName) -> Size {
