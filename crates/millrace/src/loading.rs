@@ -50,11 +50,17 @@ pub struct Flow {
 }
 
 impl ParameterArguments {
-    /// Reads each file. A `--param` goes to the flows that have that parameter, and is a mistake only if none has.
-    pub fn read(&self, paths: &[PathBuf]) -> Vec<Result<Flow, Problems>> {
+    /// With those of the environment.
+    pub fn given(&self) -> Parameters {
         let mut parameters = Parameters::from_environment();
         self.files.iter().for_each(|(name, path)| parameters.set_from_file(name, path));
         self.values.iter().for_each(|(name, value)| parameters.set(name, value));
+        parameters
+    }
+
+    /// Reads each file. A `--param` goes to the flows that have that parameter, and is a mistake only if none has.
+    pub fn read(&self, paths: &[PathBuf]) -> Vec<Result<Flow, Problems>> {
+        let parameters = self.given();
         let documents: Vec<_> = paths.iter().map(|path| Document::read(path)).collect();
         let declared: Vec<_> = documents.iter().flatten().flat_map(Document::parameter_names).collect();
         let with_parameters = |document: Document| {

@@ -1,8 +1,8 @@
 //! The `millrace` command.
 
+mod client;
 mod commands;
 mod demo;
-mod harness;
 mod loading;
 mod logging;
 mod memory;
@@ -26,6 +26,9 @@ struct Arguments {
     /// [default: info, and error for `test`]
     #[arg(long, global = true, env = "MILLRACE_LOG", value_name = "FILTER", value_parser = log_filter)]
     log: Option<String>,
+    /// How log lines are written
+    #[arg(long, global = true, env = "MILLRACE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    log_format: logging::Format,
 }
 
 #[derive(Subcommand)]
@@ -38,12 +41,17 @@ enum Command {
     Try(commands::try_one::Try),
     Expr(commands::expr::Expr),
     Processors(commands::processors::Processors),
+    Apply(commands::apply::Apply),
+    Export(commands::export::Export),
+    Status(commands::status::Status),
+    Queue(commands::queue::Queue),
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, log } = Arguments::parse();
+    let Arguments { command, log, log_format } = Arguments::parse();
     // Cases cause retries and dead letters on purpose, and report those that they did not expect.
-    logging::start(log.as_deref().unwrap_or(if matches!(command, Command::Test(_)) { "error" } else { "info" }));
+    let usual_log = if matches!(command, Command::Test(_)) { "error" } else { "info" };
+    logging::start(log.as_deref().unwrap_or(usual_log), log_format);
     let result = match command {
         Command::Demo(command) => command.run(),
         Command::Run(command) => command.run(),
@@ -53,6 +61,10 @@ fn main() -> ExitCode {
         Command::Try(command) => command.run(),
         Command::Expr(command) => command.run(),
         Command::Processors(command) => command.run(),
+        Command::Apply(command) => command.run(),
+        Command::Export(command) => command.run(),
+        Command::Status(command) => command.run(),
+        Command::Queue(command) => command.run(),
     };
     result.unwrap_or_else(|error| {
         // The reader of our output has seen enough, as `head` does.

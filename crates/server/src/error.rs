@@ -7,7 +7,8 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
-use serde::Serialize;
+use millrace_flow::Problems;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::model::{Problem, QueueView};
@@ -15,7 +16,7 @@ use crate::model::{Problem, QueueView};
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// The body of every answer that is not a success.
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = ApiError)]
 pub struct Error {
     pub code: Code,
@@ -24,9 +25,12 @@ pub struct Error {
     pub problems: Vec<Problem>,
     /// For `holds_data`, the queues.
     pub queues: Vec<QueueView>,
+    /// `problems`, as the log words them.
+    #[serde(skip)]
+    pub mistakes: Option<Box<Problems>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = ErrorCode)]
 pub enum Code {
@@ -46,7 +50,7 @@ pub enum Code {
 
 impl Code {
     pub fn because(self, message: impl Display) -> Error {
-        Error { code: self, message: message.to_string(), problems: Vec::new(), queues: Vec::new() }
+        Error { code: self, message: message.to_string(), problems: Vec::new(), queues: Vec::new(), mistakes: None }
     }
 
     fn status(self) -> StatusCode {
@@ -84,6 +88,15 @@ impl IntoResponse for Error {
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Code::Internal.because(format!("cannot use the data directory: {error}"))
+    }
+}
+
+impl From<millrace_engine::Error> for Error {
+    fn from(error: millrace_engine::Error) -> Self {
+        match error {
+            millrace_engine::Error::Refused(_) | millrace_engine::Error::Plan { .. } => Code::Invalid.because(error),
+            _ => Code::Internal.because(error),
+        }
     }
 }
 

@@ -1,1 +1,25 @@
 //! The admin API, sign-in and the embedded editor.
+//!
+//! [`flows`] keeps each flow's text, revisions and stored values, and is the only way that a change reaches the
+//! engine. [`api`] and [`workbench`] are thin handlers over it, [`access`] says who may call them, and [`front`] is
+//! the socket.
+
+mod access;
+mod api;
+mod app;
+mod error;
+mod flows;
+mod front;
+pub mod model;
+mod monitor;
+mod records;
+mod shown;
+mod vault;
+mod workbench;
+
+pub use api::openapi;
+use app::App;
+pub use app::{Options, Server};
+pub use error::{Code, Error};
+pub use flows::warn_of_other_flows;
+pub use front::Listening;

@@ -10,45 +10,55 @@ use anyhow::Context;
 use clap::Args;
 use rdkafka::mocking::MockCluster;
 use tempfile::TempDir;
-use tokio::{net::TcpStream, time::sleep};
+use tokio::{
+    net::TcpStream,
+    time::{sleep, timeout},
+};
 
+use super::serve::{self, AccessArguments, Serve};
 use crate::{
     demo::{self, irish_rail, slack},
     loading::ParameterArguments,
-    server::{self, Server},
+    server::{self, EngineArguments, ServerArguments},
 };
 
-/// Run the Irish Rail flow and its map, with built-in stand-ins for the feed, Kafka and Slack. It needs no network
+/// Run the editor, the Irish Rail flow and its map, with built-in stand-ins for the feed, Kafka and Slack. It needs no network
 #[derive(Args)]
 pub struct Demo {
     /// Poll the real Irish Rail API, at the flow's usual pace
     #[arg(long, env = "MILLRACE_LIVE")]
     live: bool,
-    /// The map's address [default: 127.0.0.1:9871, or a free port if that is taken]
+    /// The editor's address [default: 127.0.0.1:8080, or a free port if that is taken]
     #[arg(long, env = "MILLRACE_LISTEN", value_name = "HOST:PORT")]
     listen: Option<String>,
     /// Where queues, state and dead letters are kept [default: a temporary folder]
     #[arg(long, env = "MILLRACE_DATA", value_name = "DIR")]
     data: Option<PathBuf>,
     #[command(flatten)]
+    engine: EngineArguments,
+    #[command(flatten)]
     parameters: ParameterArguments,
+    #[command(flatten)]
+    access: AccessArguments,
 }
 
-const USUAL_ADDRESS: &str = "127.0.0.1:9871";
+const MAP_ADDRESS: &str = "127.0.0.1:9871";
+const MAP_PATIENCE: Duration = Duration::from_secs(5);
 const QUICK_PACE: [(&str, &str); 3] = [("poll", "2s"), ("station_poll", "10s"), ("api_rate", "200")];
 
 impl Demo {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Self { live, listen, data, mut parameters } = self;
+        let Self { live, listen, data, engine, mut parameters, access } = self;
+        let listen = listen.map_or_else(|| free_or_any(serve::USUAL_ADDRESS).map(|free| free.to_string()), Ok)?;
         let asked = parameters.values.iter().rfind(|(name, _)| name == "listen").map(|(_, value)| value.clone());
-        let address = match listen.or(asked) {
+        let address = match asked {
             Some(asked) => free(&asked).with_context(|| format!("cannot listen on {asked}"))?,
-            None => free_or_any(USUAL_ADDRESS)?,
+            None => free_or_any(MAP_ADDRESS)?,
         };
         parameters.values.push(("listen".into(), address.to_string()));
         let folder = TempDir::with_prefix("millrace-demo-")?;
-        let flow = demo::unpack(folder.path()).context("cannot unpack the demo's flow")?;
         let data = data.unwrap_or_else(|| folder.path().join("data"));
+        let flow = demo::unpack(&data.join("demo")).context("cannot unpack the demo's flow")?;
         let kafka = MockCluster::new(1).context("cannot start the stand-in for Kafka")?;
 
         server::block_on(async {
@@ -72,17 +82,25 @@ impl Demo {
                 ));
             }
 
-            let mut server = Server::start(vec![flow], parameters, &data).await?;
-            let announce = async |_: &_| {
-                while TcpStream::connect(address).await.is_err() {
-                    sleep(Duration::from_millis(10)).await;
-                }
-                super::print_verdict(format_args!("\nThe demo is running. Ctrl-C stops it.\n\n{}\n", lines.join("\n")));
-                std::future::pending().await
-            };
-            server.run_until(announce).await;
-            server.stop().await?;
-            Ok(ExitCode::SUCCESS)
+            let serve =
+                Serve { flows: vec![flow], listen, server: ServerArguments { data, engine, parameters }, access };
+            serve
+                .serve(async |server| {
+                    let editor = server.sign_in_link().unwrap_or_else(|| server.url().to_owned());
+                    lines.insert(0, format!("  Editor      {editor}"));
+                    let map_is_up = async {
+                        while TcpStream::connect(address).await.is_err() {
+                            sleep(Duration::from_millis(10)).await;
+                        }
+                    };
+                    // Someone may have stopped the map, in a demo whose data is kept.
+                    _ = timeout(MAP_PATIENCE, map_is_up).await;
+                    super::print_verdict(format_args!(
+                        "\nThe demo is running. Ctrl-C stops it.\n\n{}\n",
+                        lines.join("\n")
+                    ));
+                })
+                .await
         })
     }
 }
@@ -111,7 +129,7 @@ mod tests {
 
     #[test]
     fn the_usual_address_is_the_flows_own() {
-        assert!(include_str!("../../../../flows/irish-rail.yaml").contains(&format!("listen: {USUAL_ADDRESS}\n")));
+        assert!(include_str!("../../../../flows/irish-rail.yaml").contains(&format!("listen: {MAP_ADDRESS}\n")));
     }
 
     #[test]

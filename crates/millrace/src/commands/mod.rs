@@ -1,11 +1,15 @@
 //! One file for each command.
 
+pub mod apply;
 pub mod check;
 pub mod demo;
+pub mod export;
 pub mod expr;
 pub mod processors;
+pub mod queue;
 pub mod run;
 pub mod serve;
+pub mod status;
 pub mod test;
 pub mod try_one;
 

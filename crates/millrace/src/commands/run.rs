@@ -1,11 +1,16 @@
-use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
+use std::{io::Write, path::PathBuf, process::ExitCode, slice, time::Duration};
 
+use anyhow::{Context, bail};
 use clap::Args;
 use indexmap::IndexMap;
-use millrace_engine::{QueueName, Role};
-use millrace_sdk::{Span, attr};
+use millrace_engine::{Engine, QueueName, Role};
+use millrace_flow::Purpose;
+use millrace_sdk::{Shared, Span, attr, plan::Plan};
 
-use crate::server::{self, Server, ServerArguments};
+use crate::{
+    logging,
+    server::{self, ServerArguments, Signals},
+};
 
 /// Run one flow. SIGHUP reloads its file, and restarts only what changed
 #[derive(Args)]
@@ -27,31 +32,70 @@ const CAUSES_SHOWN: usize = 5;
 impl Run {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         server::block_on(async {
-            let mut server = Server::start(vec![self.flow], self.server.parameters, &self.server.data).await?;
+            let mut signals = Signals::catch()?;
+            let (registry, shared) = (crate::registry(), Shared::default());
+            let load = || {
+                let flows =
+                    self.server.parameters.load(slice::from_ref(&self.flow), Purpose::Run, &registry, &shared)?;
+                let plan = flows.into_iter().next().context("there is no flow")?.plan;
+                logging::hide(&plan.secrets);
+                anyhow::Ok(plan)
+            };
+            // A flow with mistakes is refused before the data directory is touched.
+            let plan = load()?;
+            let flow = plan.name.clone();
+            let engine = self.start(plan).await?;
+
             let quiet = self.until_idle.map(|span| span.0);
-            let idle = server
-                .run_until(async |engine| match quiet {
+            let idle = async {
+                match quiet {
                     Some(quiet) => engine.idle_for(quiet).await,
                     None => std::future::pending().await,
-                })
-                .await;
-            let troubles = server.engine.troubles(quiet.unwrap_or_default() + Duration::from_secs(1));
-            server.stop().await?;
-            if !idle {
+                }
+            };
+            let reloading = async || {
+                if let Err(error) = reload(&engine, &flow, load()).await {
+                    tracing::error!("the flow runs on as it was, because it cannot be reloaded:\n{error:#}");
+                }
+            };
+            let is_idle = signals.run_until(idle, reloading).await;
+            let troubles = engine.troubles(quiet.unwrap_or_default() + Duration::from_secs(1));
+            server::stop(&engine).await?;
+            if !is_idle {
                 return Ok(ExitCode::SUCCESS);
             }
-            let left = what_is_left(&server)?;
+            let left = what_is_left(&engine, &flow)?;
             let troubles = troubles.iter().map(|(_, step, cause)| format!("`{step}` was retrying: {cause}"));
             left.iter().cloned().chain(troubles).for_each(|line| _ = writeln!(std::io::stderr(), "{line}"));
             Ok(if left.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(SOMETHING_LEFT) })
         })
     }
+
+    async fn start(&self, plan: Plan) -> anyhow::Result<Engine> {
+        let (data, flow) = (&self.server.data, plan.name.clone());
+        let engine = Engine::open_with(data, self.server.engine.options())
+            .with_context(|| format!("cannot open the data directory {}", data.display()))?;
+        millrace_server::warn_of_other_flows(&engine, |name| name == flow);
+        let processors = engine.apply(plan).await?.started.len();
+        tracing::info!(%flow, processors, "started");
+        Ok(engine)
+    }
 }
 
-fn what_is_left(server: &Server) -> anyhow::Result<Vec<String>> {
+async fn reload(engine: &Engine, flow: &str, plan: anyhow::Result<Plan>) -> anyhow::Result<()> {
+    let plan = plan?;
+    if plan.name != flow {
+        bail!("`{flow}` is now named `{}`, and a flow's queues and state are kept under its name", plan.name);
+    }
+    let applied = engine.apply(plan).await?;
+    tracing::info!(%flow, stopped = ?applied.stopped, started = ?applied.started, "reloaded");
+    Ok(())
+}
+
+fn what_is_left(engine: &Engine, flow: &str) -> anyhow::Result<Vec<String>> {
     // A processor's bins share one line.
     let mut places = IndexMap::<String, (u64, QueueName)>::new();
-    for queue in server.engine.queues().into_iter().filter(|queue| queue.count > 0 && server.runs(&queue.name.flow)) {
+    for queue in engine.queues().into_iter().filter(|queue| queue.count > 0 && queue.name.flow == flow) {
         places.entry(queue.name.to_string()).or_insert((0, queue.name)).0 += queue.count;
     }
     let mut lines = Vec::new();
@@ -59,7 +103,7 @@ fn what_is_left(server: &Server) -> anyhow::Result<Vec<String>> {
         lines.push(format!("{count} {} {place}", if count == 1 { "FlowFile" } else { "FlowFiles" }));
         if name.role == Role::DeadLetters {
             let mut causes = IndexMap::<String, usize>::new();
-            server.engine.peek(&name, SAMPLE, |file| {
+            engine.peek(&name, SAMPLE, |file| {
                 *causes.entry(file.get(attr::ERROR_MESSAGE).unwrap_or_default().into()).or_default() += 1
             })?;
             causes.sort_by(|_, one, _, other| other.cmp(one));

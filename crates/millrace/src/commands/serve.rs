@@ -1,39 +1,89 @@
-use std::{path::PathBuf, process::ExitCode};
+use std::{env, future::pending, path::PathBuf, process::ExitCode};
 
-use anyhow::Context;
-use axum::{Router, routing::get};
-use clap::Args;
-use tokio::net::TcpListener;
+use clap::{Args, builder::FalseyValueParser};
+use millrace_server::{Listening, Options, Server};
+use url::Url;
 
-use crate::server::{self, Server, ServerArguments};
+use crate::{
+    logging,
+    server::{self, ServerArguments, Signals},
+};
 
-/// Run any number of flows in one server. SIGHUP reloads their files, and restarts only what changed
+/// Run the server, with the editor and the admin API. It also takes MILLRACE_TOKEN as an admin's token
 #[derive(Args)]
 pub struct Serve {
-    /// The flow files
+    /// Flow files to run, to follow as they change, and to save edits to
     #[arg(value_name = "FLOW")]
-    flows: Vec<PathBuf>,
-    /// The server's own address, which answers `/healthz`
-    #[arg(long, env = "MILLRACE_LISTEN", default_value = "127.0.0.1:8080", value_name = "HOST:PORT")]
-    listen: String,
+    pub flows: Vec<PathBuf>,
+    /// The address of the editor and the API
+    #[arg(long, env = "MILLRACE_LISTEN", default_value = USUAL_ADDRESS, value_name = "HOST:PORT")]
+    pub listen: String,
     #[command(flatten)]
-    server: ServerArguments,
+    pub server: ServerArguments,
+    #[command(flatten)]
+    pub access: AccessArguments,
+}
+
+pub const USUAL_ADDRESS: &str = "127.0.0.1:8080";
+
+#[derive(Args, Default)]
+pub struct AccessArguments {
+    /// A PEM file with the server's certificate, then any intermediates
+    #[arg(long, env = "MILLRACE_TLS_CERTIFICATE", value_name = "FILE", requires = "tls_key")]
+    tls_certificate: Option<PathBuf>,
+    /// A PEM file with its private key
+    #[arg(long, env = "MILLRACE_TLS_KEY", value_name = "FILE", requires = "tls_certificate")]
+    tls_key: Option<PathBuf>,
+    /// The editor's address as a reverse proxy serves it, such as https://example.com/millrace/
+    #[arg(long, env = "MILLRACE_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<Url>,
+    /// The key that secrets are encrypted with, made on first use [default: secret.key in the data directory]
+    #[arg(long, env = "MILLRACE_KEY_FILE", value_name = "FILE")]
+    key_file: Option<PathBuf>,
+    /// Print a link that signs an admin in once, although one has a password
+    #[arg(long, env = "MILLRACE_SIGN_IN_LINK", value_parser = FalseyValueParser::new())]
+    sign_in_link: bool,
 }
 
 impl Serve {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        server::block_on(async {
-            let listener =
-                TcpListener::bind(&self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
-            let mut server = Server::start(self.flows, self.server.parameters, &self.server.data).await?;
-            tracing::info!("listening on http://{}", listener.local_addr()?);
-            let routes = Router::new()
-                .route("/", get(concat!("Millrace ", env!("CARGO_PKG_VERSION"), "\n")))
-                .route("/healthz", get("ok\n"));
-            // It rides out errors in accepting connections, and so never returns.
-            server.run_until(async |_| _ = axum::serve(listener, routes).await).await;
-            server.stop().await?;
-            Ok(ExitCode::SUCCESS)
+        server::block_on(self.serve(async |server| {
+            if let Some(link) = server.sign_in_link() {
+                // Not in the log, which others may read.
+                super::print_verdict(format_args!("\nOpen this link to sign in. It works once.\n\n  {link}\n"));
+            }
+        }))
+    }
+
+    /// Runs until a signal stops it.
+    pub async fn serve(self, announce: impl AsyncFnOnce(&Server)) -> anyhow::Result<ExitCode> {
+        let Self { flows, listen, server, access } = self;
+        let mut signals = Signals::catch()?;
+        let server = Server::start(Options {
+            files: flows,
+            engine: server.engine.options(),
+            parameters: server.parameters.given(),
+            data: server.data,
+            registry: crate::registry(),
+            listening: Listening {
+                listen,
+                tls: access.tls_certificate.zip(access.tls_key),
+                public_url: access.public_url,
+            },
+            key_file: access.key_file,
+            admin_token: env::var("MILLRACE_TOKEN").ok(),
+            sign_in_link: access.sign_in_link,
+            hide: logging::hide,
         })
+        .await?;
+        tracing::info!("listening on {}", server.url());
+        let running = async {
+            announce(&server).await;
+            pending().await
+        };
+        signals.run_until(running, async || server.reload().await).await;
+        server.close().await;
+        server::stop(server.engine()).await?;
+        Ok(ExitCode::SUCCESS)
     }
 }

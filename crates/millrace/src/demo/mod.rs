@@ -36,12 +36,14 @@ const FILES: &[(&str, &str)] = from_flows![
     "irish-rail/vendor/world-atlas.LICENSE",
 ];
 
-/// Gives the path of the flow.
+/// Gives the path of the flow. Files that are there already stay, with any edits.
 pub fn unpack(folder: &Path) -> io::Result<PathBuf> {
     for (name, text) in FILES {
         let path = folder.join(name);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
-        fs::write(path, text)?;
+        if !path.exists() {
+            fs::write(path, text)?;
+        }
     }
     Ok(folder.join(FILES[0].0))
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct FlowFileView {
     /// Names it in later calls, for about a quarter of an hour.
     pub handle: String,
@@ -15,14 +15,14 @@ pub struct FlowFileView {
     pub excerpt: String,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct QueuePage {
     pub items: Vec<Queued>,
     /// Give it as `after` for the next page.
     pub next: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Queued {
     /// Its place in the queue, which selects it.
     pub position: String,
@@ -30,17 +30,21 @@ pub struct Queued {
     pub file: FlowFileView,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(tag = "select", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Selection {
     /// All that is there now.
     All,
-    Positions { positions: Vec<String> },
+    Positions {
+        positions: Vec<String>,
+    },
     /// The dead letters of one `Cause`.
-    Cause { pattern: String },
+    Cause {
+        pattern: String,
+    },
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MoveFiles {
     pub files: Selection,
@@ -48,18 +52,18 @@ pub struct MoveFiles {
     pub to: Option<String>,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DeleteFiles {
     pub files: Selection,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Affected {
     pub count: u64,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct DeadLetters {
     /// Largest first.
     pub causes: Vec<Cause>,
@@ -68,7 +72,7 @@ pub struct DeadLetters {
     pub examined: u64,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Cause {
     pub queue: u64,
     pub processor: String,
@@ -81,7 +85,7 @@ pub struct Cause {
 }
 
 /// One event of a tap.
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Tapped {
     pub at: i64,
     pub relationship: String,
@@ -90,13 +94,13 @@ pub struct Tapped {
     pub skipped: u64,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Download {
     /// Relative to the editor's address. It works once, within a minute, with no token.
     pub url: String,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct HistoryPage {
     /// Newest first.
     pub events: Vec<HistoryEvent>,
@@ -111,7 +115,7 @@ pub struct HistoryPage {
 }
 
 /// What one processor did with one FlowFile.
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct HistoryEvent {
     pub id: String,
     pub at: i64,
@@ -126,7 +130,7 @@ pub struct HistoryEvent {
     pub output_count: u64,
 }
 
-#[derive(Clone, Copy, Serialize, ToSchema)]
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EventKind {
     /// A source brought it in.
@@ -142,13 +146,13 @@ pub enum EventKind {
     Deleted,
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct RoutedFile {
     pub relationship: String,
     pub file: FlowFileView,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Trail {
     /// All that led to the event and all that came of it, oldest first.
     pub events: Vec<HistoryEvent>,
@@ -156,7 +160,7 @@ pub struct Trail {
     pub truncated: bool,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Replay {
     /// The FlowFile, of which a copy is sent.

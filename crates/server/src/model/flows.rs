@@ -5,7 +5,7 @@ use millrace_flow::Edit;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct FlowSummary {
     pub name: String,
     pub description: String,
@@ -26,7 +26,7 @@ pub struct FlowSummary {
     pub rate: f64,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct FlowView {
     pub name: String,
     pub file: Option<String>,
@@ -45,7 +45,7 @@ pub struct FlowView {
     pub file_problems: Vec<Problem>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ProcessorView {
     pub state: ProcessorState,
     /// With those that its settings add, such as a router's rules.
@@ -56,7 +56,7 @@ pub struct ProcessorView {
     pub is_stopped: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ProcessorState {
     Running,
@@ -68,7 +68,7 @@ pub enum ProcessorState {
     Disabled,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ParameterView {
     pub secret: bool,
     pub source: ParameterSource,
@@ -76,7 +76,7 @@ pub struct ParameterView {
     pub value: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ParameterSource {
     Unset,
@@ -88,7 +88,7 @@ pub enum ParameterSource {
     Stored,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Problem {
     pub severity: Severity,
     pub component: ComponentKind,
@@ -102,14 +102,14 @@ pub struct Problem {
     pub column: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Error,
     Warning,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ComponentKind {
     Flow,
@@ -120,14 +120,14 @@ pub enum ComponentKind {
     Test,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewFlow {
     pub name: String,
 }
 
 /// Changes a flow by edits, which apply together or not at all.
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EditFlow {
     /// The revision that the edits were made on. If someone has since changed the same part, the answer is 409.
@@ -142,7 +142,7 @@ pub struct EditFlow {
 }
 
 /// Replaces a flow's text, or makes the flow.
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReplaceFlow {
     pub text: String,
@@ -151,13 +151,17 @@ pub struct ReplaceFlow {
     /// Takes the text as unfinished work: processors may be invalid, and new sources stay stopped.
     #[serde(default)]
     pub draft: bool,
+    /// Values for its parameters, to be stored encrypted.
+    #[serde(default)]
+    #[schema(write_only)]
+    pub parameters: IndexMap<String, String>,
     pub leftovers: Option<Leftovers>,
     /// Gives the outcome, and changes nothing.
     #[serde(default)]
     pub dry_run: bool,
 }
 
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Revert {
     pub leftovers: Option<Leftovers>,
@@ -165,17 +169,19 @@ pub struct Revert {
 
 /// Where the FlowFiles go that wait in a connection or processor which a change removes. Without this, such a change
 /// is answered with 409 and `holds_data`.
-#[derive(Clone, Debug, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "to", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Leftovers {
     /// Into the processor that they waited for or the one that replaces it, and failing that to the dead letters.
     Onward,
     DeadLetters,
     Discard,
-    Processor { name: String },
+    Processor {
+        name: String,
+    },
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
     pub flow: FlowView,
     /// Whether a revision was made, or in a dry run would be.
@@ -197,7 +203,7 @@ pub struct Revision {
     pub summary: String,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct RevisionView {
     pub revision: Revision,
     pub text: String,
@@ -205,20 +211,20 @@ pub struct RevisionView {
     pub diff: String,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Copy {
+pub struct CopyNames {
     /// The full names of processors, groups and notes, all in one group.
     pub names: Vec<String>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Copied {
     /// YAML for a `paste` edit, with the services and parameters that it uses.
     pub text: String,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Control {
     pub action: Action,
@@ -227,7 +233,7 @@ pub struct Control {
     pub names: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Start,
@@ -237,7 +243,7 @@ pub enum Action {
     Once,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ParameterValue {
     #[schema(write_only)]

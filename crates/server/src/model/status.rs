@@ -1,11 +1,11 @@
 //! How a flow is doing.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// Rates are FlowFiles a second over the last few seconds. Totals count from when the server started.
-#[derive(Clone, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Status {
     /// Fetch the flow again when this is not the one that you have.
     pub generation: u64,
@@ -14,7 +14,7 @@ pub struct Status {
     pub queues: Vec<QueueView>,
 }
 
-#[derive(Clone, Default, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ProcessorStatus {
     pub taken: Traffic,
     /// By relationship.
@@ -28,13 +28,13 @@ pub struct ProcessorStatus {
     pub running_once: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Traffic {
     pub total: u64,
     pub rate: f64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct QueueView {
     pub id: u64,
     pub kind: QueueKind,
@@ -49,7 +49,7 @@ pub struct QueueView {
     pub max_bytes: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum QueueKind {
     Connection,
@@ -61,7 +61,7 @@ pub enum QueueKind {
 }
 
 /// The last hour, oldest first. Each series has one value for each of `times`.
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Chart {
     pub times: Vec<i64>,
     /// FlowFiles a second.

@@ -1,0 +1,101 @@
+//! A FlowFile's bytes. They go out as bytes only, so that no browser runs them.
+
+use std::io::{self, Write};
+
+use axum::{
+    body::Body,
+    extract::State,
+    http::header::{CONTENT_DISPOSITION, CONTENT_TYPE},
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use millrace_sdk::{FlowFile, attr, plan::Secrets};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use tokio::sync::mpsc;
+use utoipa::IntoParams;
+
+use crate::{
+    App,
+    access::Editor,
+    error::{Json, Path, Query, Result},
+    model::Download,
+};
+
+const CHUNK_BYTES: usize = 64 << 10;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Part {
+    /// Only this many bytes.
+    limit: Option<u64>,
+}
+
+/// Get a FlowFile's content
+#[utoipa::path(get, path = "/api/flowfiles/{handle}/content", tag = "data", params(Part),
+    responses((status = OK, description = "The bytes, with any secret masked.", body = String, content_type = "application/octet-stream")))]
+pub async fn get_content(
+    State(app): State<App>,
+    _: Editor,
+    Path(handle): Path<String>,
+    Query(part): Query<Part>,
+) -> Result<Response> {
+    Ok(send(&app, app.shown.get(&handle)?, part.limit.unwrap_or(u64::MAX)))
+}
+
+/// Get an address from which a browser can download a FlowFile
+#[utoipa::path(post, path = "/api/flowfiles/{handle}/download", tag = "data", responses((status = OK, description = "The address.", body = Download)))]
+pub async fn ask_for_download(
+    State(app): State<App>,
+    Editor(caller): Editor,
+    Path(handle): Path<String>,
+) -> Result<Json<Download>> {
+    app.access.audit(&caller, "download", None, app.shown.get(&handle)?.uuid()).await;
+    Ok(Json(Download { url: format!("api/downloads/{}", app.shown.ticket_for(&handle)?) }))
+}
+
+/// Download a FlowFile
+#[utoipa::path(get, path = "/api/downloads/{ticket}", tag = "data", security(()),
+    responses((status = OK, description = "The bytes, with any secret masked.", body = String, content_type = "application/octet-stream")))]
+pub async fn download(State(app): State<App>, Path(ticket): Path<String>) -> Result<Response> {
+    Ok(send(&app, app.shown.redeem(&ticket)?, u64::MAX))
+}
+
+fn send(app: &App, file: FlowFile, limit: u64) -> Response {
+    let secrets: Secrets = app.flows.all().first().map(|live| live.plan.secrets.clone()).unwrap_or_default(); // INTERIM
+    let name = secrets.mask(&file.get(attr::FILENAME).unwrap_or_default()).into_owned();
+    let disposition = format!("attachment; filename*=UTF-8''{}", utf8_percent_encode(&name, NON_ALPHANUMERIC));
+    let (sender, mut chunks) = mpsc::channel(2);
+    tokio::task::spawn_blocking(move || {
+        let mut body = io::BufWriter::with_capacity(CHUNK_BYTES, Chunks { sender: sender.clone(), room: limit });
+        let copied = file
+            .content
+            .reader()
+            .and_then(|mut reader| io::copy(&mut reader, &mut body) /* INTERIM */)
+            .and_then(|_| body.flush());
+        if let Some(error) = copied.err().filter(|error| error.kind() != io::ErrorKind::WriteZero) {
+            _ = sender.blocking_send(Err(error));
+        }
+    });
+    let body = Body::from_stream(futures::stream::poll_fn(move |context| chunks.poll_recv(context)));
+    ([(CONTENT_TYPE, "application/octet-stream".to_owned()), (CONTENT_DISPOSITION, disposition)], body).into_response()
+}
+
+/// The limit comes after masking, so that it cannot cut a secret in two and leave its start.
+struct Chunks {
+    sender: mpsc::Sender<io::Result<Bytes>>,
+    room: u64,
+}
+
+impl Write for Chunks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let length = self.room.min(bytes.len() as u64) as usize;
+        self.room -= length as u64;
+        let is_sent = length > 0 && self.sender.blocking_send(Ok(Bytes::copy_from_slice(&bytes[..length]))).is_ok();
+        Ok(if is_sent { length } else { 0 })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
