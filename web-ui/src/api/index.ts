@@ -1,0 +1,4 @@
+export * from "./catalog";
+export * from "./client";
+export * from "./events";
+export * from "./session";

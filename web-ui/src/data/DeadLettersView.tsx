@@ -1,0 +1,5 @@
+import { EmptyState } from "../ui";
+
+export default function DeadLettersView() {
+  return <EmptyState title="DeadLettersView" />;
+}

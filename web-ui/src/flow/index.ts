@@ -1,0 +1,9 @@
+export { navigate, setParams, useParam } from "../app/router";
+export { useUnsaved } from "../app/unsaved";
+export * from "./commands";
+export * from "./HourChart";
+export * from "./selection";
+export * from "./status";
+export * from "./store";
+export * from "./tree";
+export * from "./wires";

@@ -1,0 +1,52 @@
+import { replaceEqualDeep } from "@tanstack/react-query";
+import { create } from "zustand";
+
+import type { Schema } from "../api";
+import type { State } from "../ui";
+import { wireKey } from "./wires";
+
+export interface LiveStatus {
+  /** Those that have done nothing are left out. */
+  processors: ReadonlyMap<string, Schema["ProcessorStatus"]>;
+  queues: Schema["QueueView"][];
+  /** By `wireKey`. */
+  connections: ReadonlyMap<string, Schema["QueueView"]>;
+  /** Whether the figures are arriving. */
+  isLive: boolean;
+}
+
+/** Select narrowly: an entry keeps its identity for as long as its figures stay the same. */
+export const useStatus = create<LiveStatus>(() => ({
+  processors: new Map(),
+  queues: [],
+  connections: new Map(),
+  isLive: false,
+}));
+
+const keepUnchanged = <T>(before: ReadonlyMap<string, T>, entries: [string, T][]) =>
+  new Map(entries.map(([key, value]) => [key, replaceEqualDeep(before.get(key), value)]));
+
+export function acceptStatus({ processors, queues }: Schema["Status"]) {
+  const connections = queues.filter(({ kind }) => kind === "connection");
+  useStatus.setState((before) => ({
+    processors: keepUnchanged(before.processors, Object.entries(processors)),
+    queues: replaceEqualDeep(before.queues, queues),
+    connections: keepUnchanged(
+      before.connections,
+      connections.map((queue) => [wireKey(queue.from ?? "", queue.to), queue]),
+    ),
+    isLive: true,
+  }));
+}
+
+export const useProcessorStatus = (name: string) => useStatus((status) => status.processors.get(name));
+
+/** The queue between two processors. */
+export const useQueue = (from: string, to: string) => useStatus((status) => status.connections.get(wireKey(from, to)));
+
+export const useDeadLetterCount = () =>
+  useStatus(({ queues }) => queues.reduce((sum, { kind, count }) => sum + (kind === "dead_letters" ? count : 0), 0));
+
+/** A processor's state as `StateDot` shows it. */
+export const shownState = (state: Schema["ProcessorState"], status?: Schema["ProcessorStatus"]): State =>
+  state === "running" && status?.trouble ? "retrying" : state;

@@ -1,0 +1,77 @@
+import { PanelBottomOpen } from "lucide-react";
+import { lazy } from "react";
+
+import { useSession } from "../api";
+import { useSelection, wireKey, type Selected } from "../flow";
+import { Button, ErrorBoundary, Split, useShortcut } from "../ui";
+import { setDockOpen, useDockOpen } from "./panels";
+import styles from "./shell.module.css";
+
+const Canvas = lazy(() => import("../canvas/Canvas"));
+const ItemInspector = lazy(() => import("../canvas/ItemInspector"));
+const WireInspector = lazy(() => import("../canvas/WireInspector"));
+const WireDock = lazy(() => import("../data/WireDock"));
+const PreviewDock = lazy(() => import("../settings/PreviewDock"));
+const ProcessorInspector = lazy(() => import("../settings/ProcessorInspector"));
+
+/** `key` changes with what is selected, so that no panel carries its state over to the next thing. */
+function panelsFor(items: Selected[]) {
+  const [item] = items;
+  if (!item) return {};
+  if (items.length > 1) return { key: "/", inspector: <ItemInspector items={items} /> };
+  if (item.kind === "wire") {
+    const key = wireKey(item.from, item.to);
+    return {
+      key,
+      inspector: <WireInspector wire={item} />,
+      dock: <WireDock wire={item} />,
+      dockTitle: "data on this wire",
+    };
+  }
+  const { kind, name } = item;
+  if (kind !== "processor") return { key: name, inspector: <ItemInspector items={items} /> };
+  return {
+    key: name,
+    inspector: <ProcessorInspector name={name} />,
+    dock: <PreviewDock name={name} />,
+    dockTitle: "input and output",
+  };
+}
+
+export function CanvasView() {
+  const { key, inspector, dock, dockTitle } = panelsFor(useSelection());
+  const hasDock = useSession().canEdit && dock !== undefined;
+  const isDockOpen = useDockOpen();
+  useShortcut({ keys: "mod+j", label: "Show or hide the dock", group: "Canvas", inFields: true }, () =>
+    setDockOpen(!isDockOpen),
+  );
+
+  const inspectorPane = inspector && (
+    <aside aria-label="Inspector" className={styles.pane}>
+      <ErrorBoundary key={key}>{inspector}</ErrorBoundary>
+    </aside>
+  );
+  const dockPane = hasDock && isDockOpen && (
+    <section aria-label="Dock" className={styles.pane}>
+      <ErrorBoundary key={key}>{dock}</ErrorBoundary>
+    </section>
+  );
+  return (
+    <Split id="inspector" label="Resize the inspector" side="right" initial={400} min={340} pane={inspectorPane}>
+      <Split id="dock" label="Resize the dock" side="bottom" initial={320} pane={dockPane}>
+        <div className={styles.canvas}>
+          <ErrorBoundary>
+            <Canvas />
+          </ErrorBoundary>
+        </div>
+        {hasDock && !isDockOpen && (
+          <div className={styles.dockBar}>
+            <Button variant="ghost" size="sm" icon={PanelBottomOpen} onClick={() => setDockOpen(true)}>
+              Show {dockTitle}
+            </Button>
+          </div>
+        )}
+      </Split>
+    </Split>
+  );
+}

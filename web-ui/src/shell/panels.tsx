@@ -1,0 +1,44 @@
+import { PanelBottomClose, X } from "lucide-react";
+import { create } from "zustand";
+
+import { select } from "../flow";
+import { IconButton, PanelHeader, type PanelHeaderProps } from "../ui";
+
+export const useDockOpen = create(() => true);
+export const setDockOpen = (isOpen: boolean) => useDockOpen.setState(isOpen, true);
+
+export const CloseInspector = () => <IconButton icon={X} label="Close the inspector" onClick={() => select(null)} />;
+
+export const CollapseDock = () => (
+  <IconButton icon={PanelBottomClose} label="Hide the dock" shortcut="mod+j" onClick={() => setDockOpen(false)} />
+);
+
+/** The top of an inspector, with the button that closes it. */
+export function InspectorHeader({ actions, ...rest }: PanelHeaderProps) {
+  return (
+    <PanelHeader
+      {...rest}
+      actions={
+        <>
+          {actions}
+          <CloseInspector />
+        </>
+      }
+    />
+  );
+}
+
+/** The top of a dock, with the button that hides it. With `Tabs` there instead, put `CollapseDock` in its `actions`. */
+export function DockHeader({ actions, ...rest }: PanelHeaderProps) {
+  return (
+    <PanelHeader
+      {...rest}
+      actions={
+        <>
+          {actions}
+          <CollapseDock />
+        </>
+      }
+    />
+  );
+}

@@ -1,0 +1,18 @@
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vite";
+
+const server = process.env.MILLRACE_SERVER ?? "http://127.0.0.1:8080";
+
+export default defineConfig({
+  base: "./",
+  plugins: [react()],
+  // One for each server, so that several development servers can run at once.
+  cacheDir: `node_modules/.vite/${new URL(server).port}`,
+  server: { proxy: { "/api": server } },
+  build: {
+    emptyOutDir: true,
+    reportCompressedSize: false,
+    // The Content-Security-Policy allows no fonts from `data:` addresses.
+    assetsInlineLimit: 0,
+  },
+});
