@@ -1,6 +1,7 @@
 //! The rig for end-to-end tests: the real binary, and the services that it talks to, all on loopback.
 //! Helpers panic with a message when something goes wrong, which is what a test wants.
 
+mod admin;
 mod certificates;
 mod kafka;
 mod millrace;
@@ -11,6 +12,7 @@ mod redis;
 mod repository;
 mod wait;
 
+pub use admin::{Api, Served};
 pub use certificates::{TestCa, http_client};
 pub use kafka::{Kafka, Record};
 pub use millrace::{Millrace, binary};
