@@ -7,7 +7,7 @@ import { createRoot } from "react-dom/client";
 
 import { queryClient } from "./api";
 import { App } from "./app/App";
-import { ErrorBoundary, Questions, Toasts } from "./ui";
+import { ErrorBoundary, Toasts } from "./ui";
 
 createRoot(document.getElementById("root")!).render(
   <StrictMode>
@@ -15,7 +15,6 @@ createRoot(document.getElementById("root")!).render(
       <Tooltip.Provider delayDuration={400} disableHoverableContent>
         <ErrorBoundary>
           <App />
-          <Questions />
         </ErrorBoundary>
         <Toasts />
       </Tooltip.Provider>

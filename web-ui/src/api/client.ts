@@ -30,7 +30,9 @@ export const isApiError = (error: unknown, ...codes: ApiError["code"][]): error 
 export const useReachable = create(() => true);
 
 async function send(request: Request): Promise<Response> {
-  const token = useToken.getState();
+  // A wrong password or a spent link must not end the session that there is.
+  const isSignIn = request.method === "POST" && /\/api\/(session|welcome)$/.test(request.url);
+  const token = isSignIn ? null : useToken.getState();
   if (token) request.headers.set("Authorization", `Bearer ${token}`);
   const response = await fetch(request).catch(() => request.signal.throwIfAborted());
   if (response && response.ok) {

@@ -1,11 +1,49 @@
+import { useQuery } from "@tanstack/react-query";
+
+import { catalogQuery, sessionQuery, useReachable } from "../api";
+import { useToken } from "../api/token";
+import { SignInAgain, SignInPage } from "../screens/access/SignIn";
+import { Welcome } from "../screens/access/Welcome";
 import { FlowPage } from "../shell/FlowPage";
-import { EmptyState } from "../ui";
+import { ServerPage } from "../shell/ServerPage";
+import styles from "../shell/shell.module.css";
+import { ShortcutSheet } from "../shell/ShortcutSheet";
+import { Loaded, Questions } from "../ui";
 import { useRoute } from "./router";
 
-export function App() {
-  const page = useRoute(({ path }) => path[0]);
+const RETRY_INTERVAL = 2000;
+
+function Screen() {
+  const page = useRoute(({ path }) => path[0] ?? "");
   const name = useRoute(({ path }) => path[1]);
   const view = useRoute(({ path }) => path[2] ?? "canvas");
-  if (page === "flows" && name) return <FlowPage key={name} name={name} view={view} />;
-  return <EmptyState title="Open #/flows/NAME" />;
+  return page === "flows" && name ? <FlowPage key={name} name={name} view={view} /> : <ServerPage page={page} />;
+}
+
+export function App() {
+  const code = useRoute(({ path }) => (path[0] === "welcome" ? path[1] : undefined));
+  const hasToken = useToken(Boolean);
+  const isReachable = useReachable();
+  const enabled = hasToken && !code;
+  // Asking for the session is also how a server that went away is found again.
+  const session = useQuery({ ...sessionQuery, enabled, refetchInterval: !isReachable && RETRY_INTERVAL });
+  useQuery({ ...catalogQuery, enabled: enabled && session.isSuccess, notifyOnChangeProps: [] });
+
+  if (code) return <Welcome code={code} />;
+  if (!hasToken && !session.data) return <SignInPage />;
+  return (
+    <Loaded query={session}>
+      {(user) => (
+        <>
+          {/* When a session ends the screen is only hidden, so that what was typed is still there afterwards. */}
+          <div className={styles.main} style={{ visibility: hasToken ? undefined : "hidden" }}>
+            <Screen />
+          </div>
+          <ShortcutSheet />
+          <Questions />
+          {!hasToken && <SignInAgain name={user.name} />}
+        </>
+      )}
+    </Loaded>
+  );
 }

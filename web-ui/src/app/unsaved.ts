@@ -1,10 +1,13 @@
 import { useEffect } from "react";
 
+import { useDrafts } from "../screens/yaml/drafts";
 import { confirm } from "../ui";
 
 const unsaved = new Set<{ what: string }>();
 
-window.addEventListener("beforeunload", (event) => unsaved.size > 0 && event.preventDefault());
+window.addEventListener("beforeunload", (event) => {
+  if (unsaved.size > 0 || useDrafts.getState().size > 0) event.preventDefault();
+});
 
 /** While `isDirty`, choosing something else or leaving asks first. `what` follows "Your changes to". */
 export function useUnsaved(isDirty: boolean, what: string) {

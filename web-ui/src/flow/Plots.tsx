@@ -15,12 +15,12 @@ interface Series {
   color: `--${string}`;
 }
 
-const PROCESSOR_RATES: Series[] = [
+const RATES: Series[] = [
   { key: "taken", label: "In", color: "--hue-blue" },
   { key: "sent", label: "Out", color: "--hue-teal" },
   { key: "failed", label: "Failed", color: "--state-invalid" },
 ];
-const WIRE_RATES: Series[] = [{ key: "sent", label: "Passing", color: "--hue-blue" }];
+const WIRE_RATES: Series[] = RATES.slice(0, 2);
 const QUEUED: Series[] = [{ key: "queued", label: "Queued", color: "--hue-violet" }];
 
 const MINUTE = 60_000;
@@ -108,7 +108,7 @@ export default function Plots({ chart, isWire }: { chart: Chart; isWire: boolean
   if (chart.times.length < 2) return <p className={styles.early}>The chart starts within a minute.</p>;
   return (
     <>
-      <Plot chart={chart} series={isWire ? WIRE_RATES : PROCESSOR_RATES} format={formatRate} />
+      <Plot chart={chart} series={isWire ? WIRE_RATES : RATES} format={formatRate} />
       <Plot chart={chart} series={QUEUED} format={formatCount} />
     </>
   );

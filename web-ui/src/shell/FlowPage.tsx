@@ -1,29 +1,65 @@
 import { useEffect } from "react";
 
-import { flowHref, openFlow, useOpenFlow } from "../flow";
-import { ErrorBoundary, ErrorState, Loading, Row } from "../ui";
+import { isApiError, useSession } from "../api";
+import { useTitle } from "../app/title";
+import { flowHref, openFlow, useDeadLetterCount, useOpenFlow } from "../flow";
+import { useDraft } from "../screens/yaml/drafts";
+import { Badge, ErrorBoundary, ErrorState, formatCount, Loading } from "../ui";
+import { FileBanner } from "./banners";
+import { FlowSwitcher } from "./FlowSwitcher";
+import { FlowTools } from "./FlowTools";
+import { NotAllowed, NotFound } from "./NoPage";
 import styles from "./shell.module.css";
+import { NavLink, TopBar } from "./TopBar";
+import bar from "./TopBar.module.css";
 import { VIEWS } from "./views";
 
+function DeadLetterCount() {
+  const count = useDeadLetterCount();
+  return count > 0 && <Badge tone="danger">{formatCount(count)}</Badge>;
+}
+
+function DraftMark({ flow }: { flow: string }) {
+  return useDraft(flow) && <span className={bar.draft} role="img" aria-label="not applied" title="Not applied" />;
+}
+
 export function FlowPage({ name, view }: { name: string; view: string }) {
-  useEffect(() => openFlow(name), [name]);
+  const { canEdit } = useSession();
   const isLoaded = useOpenFlow((open) => open.flow?.name === name);
-  const error = useOpenFlow((open) => open.error);
-  const entry = VIEWS.find((entry) => entry.view === view);
-  if (!isLoaded) return error ? <ErrorState error={error} /> : <Loading />;
+  const error = useOpenFlow((open) => (open.name === name ? open.error : undefined));
+  const allowed = VIEWS.filter(({ showsContent }) => canEdit || !showsContent);
+  const current = VIEWS.find((entry) => entry.view === view);
+  const isGone = isApiError(error, "not_found");
+  const isShown = isLoaded && !isGone;
+
+  useEffect(() => openFlow(name), [name]);
+  useTitle(current && view !== "canvas" ? `${current.label} · ${name}` : name);
+
+  function content() {
+    if (isGone) return <NotFound title={`There is no flow named ${name}`} />;
+    if (!isLoaded) return error ? <ErrorState error={error} /> : <Loading />;
+    if (!current) return <NotFound />;
+    return allowed.includes(current) ? <current.Component /> : <NotAllowed who="editors" />;
+  }
+
+  const links = allowed.map((entry) => (
+    <NavLink key={entry.view} href={flowHref(name, entry.view)} isCurrent={entry === current}>
+      {entry.label}
+      {entry.view === "dead-letters" && isShown && <DeadLetterCount />}
+      {entry.view === "yaml" && <DraftMark flow={name} />}
+    </NavLink>
+  ));
   return (
     <>
-      <header className={styles.bar}>
-        <Row>
-          {VIEWS.map(({ view, label }) => (
-            <a key={view} href={flowHref(name, view)}>
-              {label}
-            </a>
-          ))}
-        </Row>
-      </header>
+      <TopBar
+        title={<FlowSwitcher name={name} />}
+        links={!isGone && links}
+        tools={isShown && <FlowTools />}
+        banners={isShown && <FileBanner />}
+      />
       <main className={styles.main}>
-        <ErrorBoundary key={view}>{entry && <entry.Component />}</ErrorBoundary>
+        <h1 className="visually-hidden">{name}</h1>
+        <ErrorBoundary key={view}>{content()}</ErrorBoundary>
       </main>
     </>
   );

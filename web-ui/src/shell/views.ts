@@ -13,6 +13,7 @@ interface ViewEntry {
 
 export const VIEWS: ViewEntry[] = [
   { view: "canvas", label: "Canvas", Component: CanvasView },
+  { view: "yaml", label: "YAML", Component: lazy(() => import("../screens/yaml/YamlView")) },
   {
     view: "dead-letters",
     label: "Dead letters",
@@ -20,6 +21,7 @@ export const VIEWS: ViewEntry[] = [
     showsContent: true,
   },
   { view: "history", label: "History", Component: lazy(() => import("../data/HistoryView")), showsContent: true },
+  { view: "revisions", label: "Revisions", Component: lazy(() => import("../screens/RevisionsView")) },
   { view: "settings", label: "Settings", Component: lazy(() => import("../settings/SettingsView")) },
   { view: "tests", label: "Tests", Component: lazy(() => import("../data/TestsView")), showsContent: true },
 ];

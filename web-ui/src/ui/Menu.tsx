@@ -54,9 +54,14 @@ function Items({ items, parts }: { items: MenuItem[]; parts: typeof DropdownMenu
 
 const content = { className: clsx(styles.floating, styles.menu), collisionPadding: 8 };
 
-export function Menu(props: { trigger: ReactElement; items: MenuItem[]; align?: "start" | "end" }) {
+export function Menu(props: {
+  trigger: ReactElement;
+  items: MenuItem[];
+  align?: "start" | "end";
+  onOpen?: () => void;
+}) {
   return (
-    <DropdownMenu.Root modal={false}>
+    <DropdownMenu.Root modal={false} onOpenChange={(isOpen) => isOpen && props.onOpen?.()}>
       <DropdownMenu.Trigger asChild>{props.trigger}</DropdownMenu.Trigger>
       <DropdownMenu.Portal>
         <DropdownMenu.Content align={props.align ?? "end"} sideOffset={4} {...content}>

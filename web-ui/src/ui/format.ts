@@ -32,6 +32,9 @@ export const plural = (count: number, one: string, many = `${one}s`) =>
 /** `14:05:09`, in the browser's zone */
 export const formatTime = (at: number) => clock.format(at);
 
+/** `2 Jan 2027` */
+export const formatDate = (at: number) => day.format(at);
+
 /** `2 Jan 2027, 14:05:09` */
 export const formatDateTime = (at: number) => `${day.format(at)}, ${clock.format(at)}`;
 

@@ -82,10 +82,38 @@ export function Stack({ gap = 3, className, style, ...rest }: BoxProps) {
   return <div className={clsx(styles.stack, className)} style={{ gap: `var(--space-${gap})`, ...style }} {...rest} />;
 }
 
+/** A heading: plain, set to the right, or only for screen readers. `false` is skipped. */
+type Column = string | { numeric: string } | { hidden: string } | false;
+
+function Heading({ column }: { column: Column }) {
+  if (column === false) return null;
+  if (typeof column === "string") return <th>{column}</th>;
+  if ("numeric" in column) return <th className="numeric">{column.numeric}</th>;
+  return (
+    <th>
+      <span className="visually-hidden">{column.hidden}</span>
+    </th>
+  );
+}
+
 /**
- * Takes plain `thead` and `tbody`. A cell with the class `numeric` is set to the right, and one with `truncate` takes
- * the spare width. A row may be `aria-selected`.
+ * Takes a plain `tbody`, and `columns` or a `thead`. A cell with the class `numeric` is set to the right, and one with
+ * `truncate` takes the spare width. A row may be `aria-selected`.
  */
-export function Table({ label, className, ...rest }: ComponentProps<"table"> & { label: string }) {
-  return <table aria-label={label} className={clsx(styles.table, className)} {...rest} />;
+export function Table(props: ComponentProps<"table"> & { label: string; columns?: Column[] }) {
+  const { label, columns, className, children, ...rest } = props;
+  return (
+    <table aria-label={label} className={clsx(styles.table, className)} {...rest}>
+      {columns && (
+        <thead>
+          <tr>
+            {columns.map((column, index) => (
+              <Heading key={index} column={column} />
+            ))}
+          </tr>
+        </thead>
+      )}
+      {children}
+    </table>
+  );
 }
