@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use millrace_sdk::{Build, Invalid};
+use millrace_sdk::{Build, Invalid, Shared};
 use rustls::{
     ClientConfig, RootCertStore, ServerConfig,
     crypto::{CryptoProvider, ring},
@@ -35,6 +35,11 @@ pub struct ClientTls {
 }
 
 impl ClientTls {
+    /// For use outside a flow.
+    pub fn load(&self) -> Result<ClientConfig, Invalid> {
+        outside_a_flow(|build| self.build(build))
+    }
+
     /// Errors name fields under `tls`. No ALPN protocol is set.
     pub fn build(&self, build: &mut Build) -> Result<ClientConfig, Invalid> {
         let builder =
@@ -67,6 +72,11 @@ pub struct ServerTls {
 }
 
 impl ServerTls {
+    /// For use outside a flow.
+    pub fn load(&self) -> Result<ServerConfig, Invalid> {
+        outside_a_flow(|build| self.build(build))
+    }
+
     /// Errors name fields under `tls`.
     pub fn build(&self, build: &mut Build) -> Result<ServerConfig, Invalid> {
         let builder =
@@ -82,6 +92,11 @@ impl ServerTls {
         let chain = certificates(build, "tls.certificate", &self.certificate)?;
         builder.with_single_cert(chain, private_key(build, &self.key)?).map_err(unusable_key)
     }
+}
+
+/// Relative paths start at the working directory.
+fn outside_a_flow<T>(work: impl FnOnce(&mut Build) -> T) -> T {
+    work(&mut Build::new("", "", Path::new(""), &[], &Shared::default()))
 }
 
 fn read_pem(build: &mut Build, field: &str, path: &Path) -> Result<Vec<u8>, Invalid> {

@@ -1,0 +1,163 @@
+//! Who may use the API. Sign-in is always on.
+//!
+//! There are no cookies. A caller shows a bearer token, which the editor keeps in its own origin's storage, so neither
+//! another site nor a page that a flow serves on the same host can borrow a browser's session.
+
+mod audit;
+mod caller;
+mod directory;
+mod passwords;
+mod routes;
+#[cfg(test)]
+mod tests;
+mod throttle;
+
+use std::{io, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use parking_lot::{Mutex, RwLock};
+use sha2::{Digest, Sha256};
+
+use self::{audit::Trail, caller::Proof, directory::Directory, passwords::Passwords, throttle::Throttle};
+pub use self::{
+    caller::{Admin, Caller, Editor, Role, Viewer},
+    routes::routes,
+};
+use crate::{
+    error::{Code, Result, blocking},
+    records::SharedRecords,
+};
+
+const DAY: i64 = 24 * 60 * 60 * 1000;
+/// The name of whoever shows the server's own token.
+const OPERATOR: &str = "MILLRACE_TOKEN";
+
+pub struct Access {
+    records: SharedRecords,
+    directory: RwLock<Directory>,
+    /// Held while a change is being stored, so that readers of `directory` never wait for the disk.
+    changing: Mutex<()>,
+    operator_digest: Option<String>,
+    link: Mutex<Option<Link>>,
+    passwords: Passwords,
+    throttle: Mutex<Throttle>,
+    trail: Arc<Trail>,
+}
+
+/// The code in the link that the server printed.
+struct Link {
+    digest: String,
+    is_forced: bool,
+    expires_at: i64,
+}
+
+impl Access {
+    pub fn open(records: SharedRecords, admin_token: Option<String>) -> io::Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            operator_digest: admin_token.as_deref().map(operator_digest).transpose()?,
+            directory: RwLock::new(Directory::read(&records)?),
+            trail: Arc::new(Trail::open(records.clone())?),
+            records,
+            changing: Mutex::default(),
+            link: Mutex::default(),
+            passwords: Passwords::default(),
+            throttle: Mutex::default(),
+        }))
+    }
+
+    /// A code that signs `admin` in once, if it is `forced` or no admin has a password.
+    pub fn first_sign_in(&self, forced: bool) -> io::Result<Option<String>> {
+        if !forced && self.directory.read().has_admin_password() {
+            return Ok(None);
+        }
+        let code = random_text::<24>()?;
+        *self.link.lock() = Some(Link { digest: digest(&code), is_forced: forced, expires_at: now() + DAY });
+        Ok(Some(code))
+    }
+
+    /// Whether the caller's token still works, with at least the role that it had.
+    pub fn is_still(&self, caller: &Caller) -> bool {
+        match &caller.proof {
+            Proof::Operator => true,
+            Proof::Session { digest, .. } | Proof::Token { digest, .. } => {
+                self.directory.read().role_of(digest, now()).is_some_and(|role| role >= caller.role)
+            }
+        }
+    }
+
+    /// Adds to the audit trail. The entry is stored when this returns, or the failure is logged.
+    pub async fn audit(&self, caller: &Caller, action: &str, flow: Option<&str>, detail: String) {
+        self.trail.add(&caller.name, action, flow, &detail).await;
+    }
+
+    fn identify(&self, token: &str) -> Option<Caller> {
+        // Only digests are compared, so the time that it takes says nothing about a token.
+        let digest = digest(token);
+        if self.operator_digest.as_ref() == Some(&digest) {
+            return Some(Caller { name: OPERATOR.into(), role: Role::Admin, proof: Proof::Operator });
+        }
+        self.directory.read().caller(digest, now())
+    }
+
+    /// Whether `code` is the link's, which then works no more.
+    fn redeem(&self, code: &str) -> bool {
+        let link = self.link.lock().take_if(|link| link.digest == digest(code));
+        // A first link lies in the log, and must not outlive its purpose.
+        link.is_some_and(|link| {
+            now() < link.expires_at && (link.is_forced || !self.directory.read().has_admin_password())
+        })
+    }
+
+    /// Changes a copy of the directory, which takes its place once it is stored.
+    async fn change<T: Send + 'static>(
+        self: &Arc<Self>,
+        caller: Option<&Caller>,
+        edit: impl FnOnce(&mut Directory) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (access, caller) = (self.clone(), caller.cloned());
+        blocking(move || {
+            let _changing = access.changing.lock();
+            // The caller may have been shut out while the request's body arrived or a password was hashed.
+            if caller.is_some_and(|caller| !access.is_still(&caller)) {
+                return Err(Code::Unauthorized.because("your access has changed; sign in again"));
+            }
+            let mut changed = access.directory.read().clone();
+            changed.drop_expired(now());
+            let outcome = edit(&mut changed)?;
+            let changes = changed.changes_from(&access.directory.read());
+            access.records.write(changes)?;
+            *access.directory.write() = changed;
+            Ok(outcome)
+        })
+        .await
+    }
+}
+
+fn operator_digest(token: &str) -> io::Result<String> {
+    const SHORTEST_SAFE: usize = 16;
+    let token = token.trim();
+    if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        let message =
+            "MILLRACE_TOKEN must be one or more ASCII letters, digits and punctuation marks; unset it to have none";
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+    }
+    if token.len() < SHORTEST_SAFE {
+        tracing::warn!("MILLRACE_TOKEN is short enough to guess; use {SHORTEST_SAFE} or more random characters");
+    }
+    Ok(digest(token))
+}
+
+/// A fast hash is enough for secrets that are random.
+fn digest(secret: &str) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(secret))
+}
+
+fn random_text<const BYTES: usize>() -> io::Result<String> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(io::Error::other)?;
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}

@@ -1,0 +1,165 @@
+//! The server's own address: connections, TLS, the editor's files, and what holds for every request.
+
+mod editor;
+mod guard;
+mod proxy;
+
+use std::{
+    error::Error,
+    io,
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, anyhow};
+use axum::{
+    Router,
+    extract::{ConnectInfo, DefaultBodyLimit},
+    http::{Extensions, HeaderMap, Request, StatusCode, Version, header},
+    middleware::{from_fn, from_fn_with_state},
+};
+use hyper::{
+    body::Incoming,
+    server::conn::http1,
+    service::{Service, service_fn},
+};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use millrace_net::ServerTls;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+    sync::Semaphore,
+    time::{sleep, timeout},
+};
+use tokio_rustls::TlsAcceptor;
+use tower_http::{
+    CompressionLevel,
+    compression::{CompressionLayer, Predicate, predicate::SizeAbove},
+};
+use url::Url;
+
+use self::proxy::Proxy;
+use crate::error::Code;
+
+/// For a handshake, and for a request's head (so also between requests).
+const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_BODY: usize = 20_000_000;
+const MAX_HEAD: usize = 64 << 10;
+/// Leaves file descriptors for the flows. More wait in the system's backlog.
+const MAX_CONNECTIONS: usize = 512;
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
+
+type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
+
+pub struct Listening {
+    pub listen: String,
+    /// The certificate and its key.
+    pub tls: Option<(PathBuf, PathBuf)>,
+    /// Where people reach the server, if that is through a reverse proxy.
+    pub public_url: Option<Url>,
+}
+
+pub struct Front {
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    proxy: Option<Proxy>,
+    url: String,
+}
+
+impl Front {
+    pub async fn bind(listening: Listening) -> anyhow::Result<Self> {
+        let Listening { listen, tls, public_url } = listening;
+        let proxy = public_url.map(Proxy::new).transpose()?;
+        let tls = tls.map(|(certificate, key)| ServerTls { certificate, key, client_ca: None }.load()).transpose();
+        let tls = tls.map_err(|invalid| anyhow!(invalid.message))?.map(|config| TlsAcceptor::from(Arc::new(config)));
+        let listener = TcpListener::bind(&listen).await.with_context(|| format!("cannot listen on {listen}"))?;
+        let mut address = listener.local_addr()?;
+        if !address.ip().is_loopback() && tls.is_none() && !proxy.as_ref().is_some_and(Proxy::is_https) {
+            tracing::warn!(%address, "passwords and data will cross the network unencrypted; use TLS, here or in a proxy");
+        }
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = proxy.as_ref().map_or_else(|| format!("{scheme}://{address}/"), Proxy::url);
+        Ok(Self { listener, tls, proxy, url })
+    }
+
+    /// What to open in a browser. It ends in `/`.
+    pub fn url(&self) -> String {
+        self.url.clone()
+    }
+
+    /// Never returns.
+    pub async fn serve(self, api: Router) {
+        let site = site(api, self.proxy);
+        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+        while let Ok(place) = places.clone().acquire_owned().await {
+            match self.listener.accept().await {
+                Ok((tcp, peer)) => {
+                    let (tls, site) = (self.tls.clone(), site.clone());
+                    tokio::spawn(async move {
+                        if let Err(error) = serve_connection(tcp, peer, tls, site).await {
+                            tracing::debug!(%peer, %error, "a connection to the API failed");
+                        }
+                        drop(place);
+                    });
+                }
+                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection to the API");
+                    sleep(PAUSE_AFTER_ERROR).await;
+                }
+            }
+        }
+    }
+}
+
+fn site(api: Router, proxy: Option<Proxy>) -> Router {
+    let compression = CompressionLayer::new().quality(CompressionLevel::Fastest);
+    let site = api
+        .method_not_allowed_fallback(async || {
+            (StatusCode::METHOD_NOT_ALLOWED, Code::BadRequest.because("this path does not take that method"))
+        })
+        .fallback(editor::serve)
+        .layer(DefaultBodyLimit::max(MAX_BODY))
+        .layer(from_fn(guard::see_changes_through))
+        .layer(from_fn(guard::protect))
+        .layer(compression.compress_when(SizeAbove::new(1024).and(is_worth_compressing)));
+    match proxy {
+        // The path must be rewritten before `site` routes by it.
+        Some(proxy) => Router::new().fallback_service(site).layer(from_fn_with_state(Arc::new(proxy), proxy::undo)),
+        None => site,
+    }
+}
+
+/// Not an event stream, which would be held back, nor a FlowFile's content, which may be huge.
+fn is_worth_compressing(_: StatusCode, _: Version, headers: &HeaderMap, _: &Extensions) -> bool {
+    const TYPES: [&str; 5] = ["application/json", "text/html", "text/css", "text/javascript", "image/svg+xml"];
+    let media_type = headers.get(header::CONTENT_TYPE).map(|value| value.as_bytes()).unwrap_or_default();
+    TYPES.iter().any(|kind| media_type.starts_with(kind.as_bytes()))
+}
+
+async fn serve_connection(tcp: TcpStream, peer: SocketAddr, tls: Option<TlsAcceptor>, site: Router) -> Outcome {
+    tcp.set_nodelay(true)?;
+    match tls {
+        Some(tls) => serve_http(timeout(PATIENCE, tls.accept(tcp)).await??, peer, site).await,
+        None => serve_http(tcp, peer, site).await,
+    }
+}
+
+async fn serve_http(stream: impl AsyncRead + AsyncWrite + Unpin, peer: SocketAddr, site: Router) -> Outcome {
+    let site = TowerToHyperService::new(site);
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
+        site.call(request)
+    });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_header_size(MAX_HEAD);
+    Ok(http.serve_connection(TokioIo::new(stream), service).await?)
+}
