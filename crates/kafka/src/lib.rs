@@ -4,6 +4,7 @@ mod consume;
 mod message;
 mod publish;
 mod service;
+mod survey;
 
 use millrace_sdk::Registry;
 

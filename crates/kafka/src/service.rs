@@ -78,6 +78,7 @@ pub struct Cluster(Properties);
 impl ServiceDefinition for Kafka {
     const NAME: &'static str = "Kafka";
     type Service = Cluster;
+    const TEST: Option<ConnectionTest<Cluster>> = Some(|cluster| Box::pin(crate::survey::survey(cluster)));
 
     fn build(self, build: &mut Build) -> Result<Arc<Cluster>, Invalid> {
         if self.brokers.trim().is_empty() {

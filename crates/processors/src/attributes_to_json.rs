@@ -52,8 +52,10 @@ const CORE: &[&str] =
     &["uuid", "filename", "path", "absolute.path", "mime.type", "priority", "discard.reason", "alternate.identifier"];
 
 impl Definition for AttributesToJson {
-    const INFO: Info =
-        Info::new("AttributesToJSON", ROUTES).writes(&[JSON_ATTRIBUTES, attr::MIME_TYPE]).examples(EXAMPLES);
+    const INFO: Info = Info::new("AttributesToJSON", ROUTES)
+        .listed(Category::Attributes, "convert object build metadata")
+        .writes(&[JSON_ATTRIBUTES, attr::MIME_TYPE])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         Ok(Processor::transform(self))

@@ -48,7 +48,8 @@ struct Usage {
 }
 
 impl Definition for ControlRate {
-    const INFO: Info = Info::new("ControlRate", ROUTES).examples(EXAMPLES);
+    const INFO: Info =
+        Info::new("ControlRate", ROUTES).listed(Category::Routing, "throttle limit slow delay pace").examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         let allowance = match (self.count, self.size) {

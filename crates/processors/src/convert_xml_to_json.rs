@@ -35,7 +35,10 @@ routes! {
 struct Converter(XmlToJson);
 
 impl Definition for ConvertXmlToJson {
-    const INFO: Info = Info::new("ConvertXMLToJSON", ROUTES).writes(&[attr::MIME_TYPE]).examples(EXAMPLES);
+    const INFO: Info = Info::new("ConvertXMLToJSON", ROUTES)
+        .listed(Category::JsonAndText, "xml parse soap rss feed")
+        .writes(&[attr::MIME_TYPE])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         let path = |field: &str, path: &str| path.parse::<ElementPath>().map_err(|error| Invalid::new(field, error));

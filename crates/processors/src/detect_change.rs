@@ -28,7 +28,10 @@ routes! {
 const PREVIOUS: &str = "change.previous";
 
 impl Definition for DetectChange {
-    const INFO: Info = Info::new("DetectChange", ROUTES).writes(&[PREVIOUS]).examples(EXAMPLES);
+    const INFO: Info = Info::new("DetectChange", ROUTES)
+        .listed(Category::Routing, "changed diff new previous compare filter")
+        .writes(&[PREVIOUS])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         Ok(Processor::keyed(self))

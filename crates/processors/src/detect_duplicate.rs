@@ -22,7 +22,10 @@ routes! {
 const DESCRIPTION: &str = "original.flowfile.description";
 
 impl Definition for DetectDuplicate {
-    const INFO: Info = Info::new("DetectDuplicate", ROUTES).writes(&[DESCRIPTION]).examples(EXAMPLES);
+    const INFO: Info = Info::new("DetectDuplicate", ROUTES)
+        .listed(Category::Routing, "dedupe deduplicate unique distinct once filter")
+        .writes(&[DESCRIPTION])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         Ok(Processor::keyed(self))

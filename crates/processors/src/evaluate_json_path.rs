@@ -68,7 +68,10 @@ struct Extractor {
 }
 
 impl Definition for EvaluateJsonPath {
-    const INFO: Info = Info::new("EvaluateJsonPath", ROUTES).writes(&["*"]).examples(EXAMPLES);
+    const INFO: Info = Info::new("EvaluateJsonPath", ROUTES)
+        .listed(Category::JsonAndText, "extract field pick parse get jsonpath attributes")
+        .writes(&["*"])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         let attributes = self.attributes.iter().map(|(name, path)| (Some(name.into()), path.clone()));

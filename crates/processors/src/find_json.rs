@@ -44,7 +44,10 @@ struct Finder {
 }
 
 impl Definition for FindJson {
-    const INFO: Info = Info::new("FindJson", ROUTES).writes(&[attr::MIME_TYPE]).examples(EXAMPLES);
+    const INFO: Info = Info::new("FindJson", ROUTES)
+        .listed(Category::JsonAndText, "search lookup query select filter")
+        .writes(&[attr::MIME_TYPE])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         Ok(Processor::transform(Finder { splitter: Splitter::new((*self.path).clone(), false), settings: self }))

@@ -5,6 +5,7 @@ use millrace_sdk::prelude::*;
 #[serde(deny_unknown_fields)]
 pub struct GenerateFlowFile {
     /// The content, which may use the `attributes`. By default it is empty.
+    #[schemars(extend("multiline" = true))]
     text: Option<Expr>,
     /// Attributes to give it.
     #[serde(default)]
@@ -17,8 +18,11 @@ routes! {
 }
 
 impl Definition for GenerateFlowFile {
-    const INFO: Info =
-        Info::new("GenerateFlowFile", ROUTES).scheduled(Span::seconds(60)).writes(&["*"]).examples(EXAMPLES);
+    const INFO: Info = Info::new("GenerateFlowFile", ROUTES)
+        .listed(Category::Other, "timer schedule cron tick inject sample test start")
+        .scheduled(Span::seconds(60))
+        .writes(&["*"])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         Ok(Processor::transform(self))

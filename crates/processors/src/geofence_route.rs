@@ -42,7 +42,10 @@ struct Router {
 }
 
 impl Definition for GeofenceRoute {
-    const INFO: Info = Info::new("GeofenceRoute", ROUTES).writes(&["geofence.names"]).examples(EXAMPLES);
+    const INFO: Info = Info::new("GeofenceRoute", ROUTES)
+        .listed(Category::Geo, "gps location polygon inside area zone geojson filter")
+        .writes(&["geofence.names"])
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         let json = match self.fences {

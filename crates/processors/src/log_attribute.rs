@@ -38,7 +38,10 @@ struct Logger {
 }
 
 impl Definition for LogAttribute {
-    const INFO: Info = Info::new("LogAttribute", ROUTES).sink().examples(EXAMPLES);
+    const INFO: Info = Info::new("LogAttribute", ROUTES)
+        .listed(Category::Other, "log debug print console inspect")
+        .sink()
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         Ok(Processor::transform(Logger { settings: self, name: build.name.into() }))

@@ -18,7 +18,10 @@ const ROUTE_ATTRIBUTE: &str = "RouteOnAttribute.Route";
 struct Rules(Vec<(Text, Expr, Port)>);
 
 impl Definition for RouteOnAttribute {
-    const INFO: Info = Info::new("RouteOnAttribute", ROUTES).writes(&[ROUTE_ATTRIBUTE]).examples(EXAMPLES);
+    const INFO: Info = Info::new("RouteOnAttribute", ROUTES)
+        .listed(Category::Routing, "filter if switch condition branch rule where")
+        .writes(&[ROUTE_ATTRIBUTE])
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         let mut rules = Vec::new();

@@ -50,7 +50,10 @@ struct Split {
 }
 
 impl Definition for SplitJson {
-    const INFO: Info = Info::new("SplitJson", ROUTES).writes(attr::FRAGMENT).examples(EXAMPLES);
+    const INFO: Info = Info::new("SplitJson", ROUTES)
+        .listed(Category::JsonAndText, "split array each item element list loop explode")
+        .writes(attr::FRAGMENT)
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         let splitter = Splitter::new((*self.path).clone(), self.strict);

@@ -35,7 +35,10 @@ const WRITES: &[&str] =
     &[attr::FRAGMENT_IDENTIFIER, attr::FRAGMENT_INDEX, attr::FRAGMENT_COUNT, attr::ORIGINAL_FILENAME, LINE_COUNT];
 
 impl Definition for SplitText {
-    const INFO: Info = Info::new("SplitText", ROUTES).writes(WRITES).examples(EXAMPLES);
+    const INFO: Info = Info::new("SplitText", ROUTES)
+        .listed(Category::JsonAndText, "split lines csv ndjson chunk each")
+        .writes(WRITES)
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         Ok(Processor::transform(self))

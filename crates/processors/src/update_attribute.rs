@@ -18,7 +18,10 @@ routes! {
 }
 
 impl Definition for UpdateAttribute {
-    const INFO: Info = Info::new("UpdateAttribute", ROUTES).writes(&["*"]).examples(EXAMPLES);
+    const INFO: Info = Info::new("UpdateAttribute", ROUTES)
+        .listed(Category::Attributes, "set variable metadata rename delete compute")
+        .writes(&["*"])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         Ok(Processor::transform(self))

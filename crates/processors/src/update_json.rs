@@ -83,7 +83,10 @@ enum Place {
 }
 
 impl Definition for UpdateJson {
-    const INFO: Info = Info::new("UpdateJson", ROUTES).writes(&[attr::MIME_TYPE]).examples(EXAMPLES);
+    const INFO: Info = Info::new("UpdateJson", ROUTES)
+        .listed(Category::JsonAndText, "set edit field transform map rename remove")
+        .writes(&[attr::MIME_TYPE])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         let fields = |setting, names: Vec<String>| names.into_iter().map(|name| Field::new(setting, name)).collect();

@@ -136,6 +136,11 @@ impl<'a> Build<'a> {
         Ok(chosen.instance.clone().downcast().ok())
     }
 
+    /// The flow's services that could be built.
+    pub fn services(&self) -> &[Service] {
+        self.services
+    }
+
     /// Relative paths start at the flow file's folder.
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.folder.join(path)

@@ -1,6 +1,6 @@
 //! What a processor type says about itself. The reference and the checks on flows are made from this.
 
-use crate::{Schedule, Span};
+use crate::{FlowFile, Schedule, Span, plan::Target};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Info {
@@ -15,6 +15,55 @@ pub struct Info {
     pub is_sink: bool,
     /// Applies when the flow gives no `schedule` and nothing is routed to the processor.
     pub default_interval: Option<Span>,
+    pub category: Category,
+    /// Other words that someone might look for it by, in lower case and separated by spaces.
+    pub keywords: &'static str,
+    /// What its `service` setting names.
+    pub service: Option<ServiceUse>,
+    /// The setting whose values a test of its service lists.
+    pub choices_field: Option<&'static str>,
+    /// Given a call's preview: whether that call changes nothing, so that the editor may make it to get a sample.
+    pub only_reads: fn(&FlowFile) -> bool,
+}
+
+/// The headings of the editor's palette, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Category {
+    Http,
+    Kafka,
+    Files,
+    JsonAndText,
+    Attributes,
+    Routing,
+    Merge,
+    Cache,
+    Geo,
+    Notify,
+    Other,
+}
+
+impl Category {
+    pub const fn title(self) -> &'static str {
+        match self {
+            Self::Http => "HTTP",
+            Self::Kafka => "Kafka",
+            Self::Files => "Files",
+            Self::JsonAndText => "JSON and text",
+            Self::Attributes => "Attributes",
+            Self::Routing => "Routing",
+            Self::Merge => "Merge",
+            Self::Cache => "Cache",
+            Self::Geo => "Geo",
+            Self::Notify => "Notify",
+            Self::Other => "Other",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ServiceUse {
+    pub type_name: &'static str,
+    pub required: bool,
 }
 
 /// Where a processor's work comes from.
@@ -38,7 +87,32 @@ impl Info {
             input: Input::Connections,
             is_sink: false,
             default_interval: None,
+            category: Category::Other,
+            keywords: "",
+            service: None,
+            choices_field: None,
+            only_reads: |_| false,
         }
+    }
+
+    pub const fn listed(self, category: Category, keywords: &'static str) -> Self {
+        Self { category, keywords, ..self }
+    }
+
+    pub const fn needs(self, service: &'static str) -> Self {
+        Self { service: Some(ServiceUse { type_name: service, required: true }), ..self }
+    }
+
+    pub const fn may_use(self, service: &'static str) -> Self {
+        Self { service: Some(ServiceUse { type_name: service, required: false }), ..self }
+    }
+
+    pub const fn choices_for(self, field: &'static str) -> Self {
+        Self { choices_field: Some(field), ..self }
+    }
+
+    pub const fn only_reads(self, only_reads: fn(&FlowFile) -> bool) -> Self {
+        Self { only_reads, ..self }
     }
 
     pub const fn writes(self, writes: &'static [&'static str]) -> Self {
@@ -63,6 +137,17 @@ impl Info {
 
     pub fn default_schedule(&self) -> Option<Schedule> {
         self.default_interval.map(|interval| Schedule::Every(interval.0))
+    }
+
+    /// Where one of the type's own relationships goes when the flow leaves it out.
+    pub fn default_target(&self, relationship: &str) -> Option<Target> {
+        match relationship {
+            "failure" | "no_retry" => Some(Target::DeadLetters),
+            "retry" => Some(Target::Retry),
+            "original" => Some(Target::END),
+            "success" if self.is_sink => Some(Target::END),
+            _ => None,
+        }
     }
 }
 

@@ -29,13 +29,15 @@ pub use content::{Content, Reader};
 pub use fault::Fault;
 pub use flowfile::{Family, FlowFile};
 pub use fragments::Fragments;
-pub use info::{Example, Info, Input, Port, Relationship, example, rejected};
+pub use info::{Category, Example, Info, Input, Port, Relationship, ServiceUse, example, rejected};
 pub use output::{Output, PieceCommitter, Routed};
 pub use processor::{Call, CallContext, CallShape, Keyed, Processor, Sink, Transform};
-pub use registry::{Definition, ProcessorType, Registry, ServiceDefinition, ServiceType, schema_of};
+pub use registry::{
+    ConnectionTest, Definition, ProcessorType, Reached, Registry, ServiceDefinition, ServiceType, schema_of, summary,
+};
 pub use schedule::{Cron, Schedule};
-pub use sent::Sent;
-pub use settings::{ByteSize, Expr, JsonPath, Pattern, Secret, Span, limits};
+pub use sent::{Sent, Trace};
+pub use settings::{ByteSize, Expr, JsonPath, Pattern, Secret, Span, limits, names_a_credential};
 pub use source::{Acknowledge, Emission, Intake, Receipt, Source};
 pub use spool::{Blob, ContentWriter, Spool};
 pub use state::{BinSize, FamilyStatus, State, Values};

@@ -2,11 +2,12 @@
 
 use std::{any::Any, sync::Arc};
 
+use futures::future::BoxFuture;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Build, Info, Invalid, Processor};
+use crate::{Build, Fault, Info, Invalid, Processor};
 
 /// A processor's settings. The struct is the only definition: its doc comments and schema make the reference.
 pub trait Definition: DeserializeOwned + JsonSchema {
@@ -22,9 +23,23 @@ pub trait ServiceDefinition: DeserializeOwned + JsonSchema {
     /// What [`Build::service`] hands to processors.
     type Service: Any + Send + Sync;
 
+    /// For "test connection". It changes nothing on the other side, and answers within about 4 seconds.
+    const TEST: Option<ConnectionTest<Self::Service>> = None;
+
     fn build(self, build: &mut Build) -> Result<Arc<Self::Service>, Invalid>;
 }
 
+pub type ConnectionTest<T> = fn(Arc<T>) -> BoxFuture<'static, Result<Reached, Fault>>;
+
+/// What a test of a service found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reached {
+    pub message: String,
+    /// For the setting that [`Info::choices_field`] names.
+    pub choices: Vec<String>,
+}
+
+#[derive(Clone)]
 pub struct ProcessorType {
     pub info: Info,
     pub schema: fn() -> Schema,
@@ -33,13 +48,16 @@ pub struct ProcessorType {
 
 type BuiltService = Result<Arc<dyn Any + Send + Sync>, Invalid>;
 
+#[derive(Clone)]
 pub struct ServiceType {
     pub name: &'static str,
     pub schema: fn() -> Schema,
     pub build: fn(Value, &mut Build) -> BuiltService,
+    /// Takes what `build` gave.
+    pub test: Option<ConnectionTest<dyn Any + Send + Sync>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Registry {
     pub processors: Vec<ProcessorType>,
     pub services: Vec<ServiceType>,
@@ -62,6 +80,10 @@ impl Registry {
             name: T::NAME,
             schema: schema_of::<T>,
             build: |settings, build| Ok(parse::<T>(settings)?.build(build)?),
+            test: T::TEST.is_some().then_some(|instance| {
+                let (test, service) = T::TEST.zip(instance.downcast().ok()).expect("a service is of its own type");
+                test(service)
+            }),
         });
     }
 
@@ -80,6 +102,12 @@ pub fn schema_of<T: JsonSchema>() -> Schema {
         .with(|settings| settings.inline_subschemas = true)
         .into_generator()
         .into_root_schema_for::<T>()
+}
+
+/// The first sentence of a type's description.
+pub fn summary(schema: &Value) -> String {
+    let description = schema["description"].as_str().unwrap_or_default().replace('\n', " ");
+    description.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
 }
 
 fn parse<T: DeserializeOwned>(settings: Value) -> Result<T, Invalid> {

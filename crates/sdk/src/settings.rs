@@ -188,6 +188,25 @@ impl fmt::Debug for Secret {
 
 text_setting!(Secret, "secret");
 
+/// Whether a header or query parameter is named like `Authorization`, `X-Api-Key` or `access_token`.
+pub fn names_a_credential(name: &str) -> bool {
+    const ENDINGS: [&str; 11] = [
+        "auth",
+        "authorization",
+        "key",
+        "token",
+        "secret",
+        "password",
+        "cookie",
+        "sig",
+        "signature",
+        "credential",
+        "appid",
+    ];
+    let name = name.to_ascii_lowercase();
+    !name.contains("idempotency") && ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
 /// Defaults for `#[serde(default = …)]`.
 pub mod limits {
     use super::ByteSize;

@@ -24,7 +24,11 @@ routes! {
 }
 
 impl Definition for FetchCache {
-    const INFO: Info = Info::new("FetchCache", ROUTES).examples(EXAMPLES);
+    const INFO: Info = Info::new("FetchCache", ROUTES)
+        .listed(Category::Cache, "redis lookup get key enrich")
+        .may_use(Redis::NAME)
+        .only_reads(|_| true)
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         Ok(match build.optional_service(Redis::NAME, self.service.as_deref())? {

@@ -27,7 +27,11 @@ routes! {
 }
 
 impl Definition for PutCache {
-    const INFO: Info = Info::new("PutCache", ROUTES).sink().examples(EXAMPLES);
+    const INFO: Info = Info::new("PutCache", ROUTES)
+        .listed(Category::Cache, "redis store save set key remember")
+        .may_use(Redis::NAME)
+        .sink()
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         if self.ttl.is_some_and(|ttl| ttl.0 < Duration::from_millis(1)) {

@@ -35,6 +35,7 @@ fn default_timeout() -> Span {
 impl ServiceDefinition for Redis {
     const NAME: &'static str = "Redis";
     type Service = Connector;
+    const TEST: Option<ConnectionTest<Connector>> = Some(|redis| Box::pin(async move { redis.ping().await }));
 
     fn build(self, build: &mut Build) -> Result<Arc<Connector>, Invalid> {
         let malformed = || Invalid::new("url", "write it as `redis://host:6379/0`, or with `rediss://` for TLS");
@@ -75,6 +76,15 @@ impl Connector {
     pub async fn store(&self, pipeline: &Pipeline) -> Result<(), Fault> {
         let result = pipeline.exec_async(&mut self.connection().await?).await;
         self.settle(result).await
+    }
+
+    async fn ping(&self) -> Result<Reached, Fault> {
+        const PATIENCE: Duration = Duration::from_secs(4);
+        let ping = async { self.settle(redis::cmd("PING").exec_async(&mut self.connection().await?).await).await };
+        timeout(PATIENCE, ping)
+            .await
+            .map_err(|_| self.unavailable(format!("no answer within {}", Span(PATIENCE))))??;
+        Ok(Reached { message: format!("Connected to Redis at {}:{}", self.host, self.port), choices: Vec::new() })
     }
 
     async fn settle<T>(&self, result: RedisResult<T>) -> Result<T, Fault> {

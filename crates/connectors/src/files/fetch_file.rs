@@ -30,7 +30,8 @@ struct Fetcher {
 }
 
 impl Definition for FetchFile {
-    const INFO: Info = Info::new("FetchFile", ROUTES).examples(EXAMPLES);
+    const INFO: Info =
+        Info::new("FetchFile", ROUTES).listed(Category::Files, "read load open disk path").examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         Ok(Processor::transform(Fetcher { base: build.path(""), path: self.path }))

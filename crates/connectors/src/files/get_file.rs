@@ -52,7 +52,11 @@ struct Watcher {
 }
 
 impl Definition for GetFile {
-    const INFO: Info = Info::new("GetFile", ROUTES).scheduled(Span::seconds(1)).writes(WRITTEN).examples(EXAMPLES);
+    const INFO: Info = Info::new("GetFile", ROUTES)
+        .listed(Category::Files, "watch poll read folder directory")
+        .scheduled(Span::seconds(1))
+        .writes(WRITTEN)
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         let folder = Folder {

@@ -55,7 +55,10 @@ struct Writer {
 }
 
 impl Definition for PutFile {
-    const INFO: Info = Info::new("PutFile", ROUTES).sink().examples(EXAMPLES);
+    const INFO: Info = Info::new("PutFile", ROUTES)
+        .listed(Category::Files, "write save append disk folder directory")
+        .sink()
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         self.name.as_constant().map(check_name).transpose().map_err(|fault| Invalid::new("name", fault))?;

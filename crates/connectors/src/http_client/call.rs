@@ -13,6 +13,7 @@ use url::{Origin, Url};
 
 use super::{
     exchange::Exchange,
+    pacing::RateLimit,
     paginate::{Paginate, Turn},
     reply::{self, Reply, Trouble},
     reply_cache::ReplyCache,
@@ -38,21 +39,29 @@ const TRANSACTION: &str = "invokehttp.tx.id";
 const CACHED: &str = "invokehttp.cached";
 const PAGE: &str = "invokehttp.page";
 
-pub const INFO: Info = Info::new("InvokeHTTP", ROUTES).writes(&[
-    reply::STATUS_CODE,
-    reply::STATUS_MESSAGE,
-    reply::REQUEST_URL,
-    reply::REQUEST_DURATION,
-    reply::RESPONSE_URL,
-    reply::RESPONSE_BODY,
-    METHOD,
-    TRANSACTION,
-    CACHED,
-    PAGE,
-    SINCE,
-    attr::MIME_TYPE,
-    attr::ERROR_MESSAGE,
-]);
+pub const INFO: Info = Info::new("InvokeHTTP", ROUTES)
+    .listed(Category::Http, "poll api rest request fetch get post url call download client")
+    .may_use(RateLimit::NAME)
+    .only_reads(is_safe)
+    .writes(&[
+        reply::STATUS_CODE,
+        reply::STATUS_MESSAGE,
+        reply::REQUEST_URL,
+        reply::REQUEST_DURATION,
+        reply::RESPONSE_URL,
+        reply::RESPONSE_BODY,
+        METHOD,
+        TRANSACTION,
+        CACHED,
+        PAGE,
+        SINCE,
+        attr::MIME_TYPE,
+        attr::ERROR_MESSAGE,
+    ]);
+
+fn is_safe(request: &FlowFile) -> bool {
+    matches!(request.get(METHOD).as_deref(), Some("GET" | "HEAD"))
+}
 
 /// How long an interrupted input may take to come back and resume. After that it starts from its first page.
 const PROGRESS_LIFETIME: Duration = Duration::from_secs(7 * 86_400);

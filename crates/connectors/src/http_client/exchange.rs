@@ -15,7 +15,6 @@ use super::{
     reply::{Reply, Trouble},
     request::Request,
     transport::{Transport, describe, read_start, require_http},
-    url_template::names_a_credential,
 };
 
 const MAX_REDIRECTS: usize = 10;

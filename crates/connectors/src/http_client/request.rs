@@ -5,7 +5,7 @@ use millrace_sdk::prelude::*;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::url_template::{self, names_a_credential};
+use super::url_template;
 
 #[derive(Clone)]
 pub struct Request {

@@ -104,25 +104,6 @@ pub fn without_credentials(url: &Url) -> Url {
     shown
 }
 
-/// Whether a header or query parameter is named like `Authorization`, `X-Api-Key` or `access_token`.
-pub fn names_a_credential(name: &str) -> bool {
-    const ENDINGS: [&str; 11] = [
-        "auth",
-        "authorization",
-        "key",
-        "token",
-        "secret",
-        "password",
-        "cookie",
-        "sig",
-        "signature",
-        "credential",
-        "appid",
-    ];
-    let name = name.to_ascii_lowercase();
-    !name.contains("idempotency") && ENDINGS.iter().any(|ending| name.ends_with(ending))
-}
-
 fn pairs(url: &Url) -> impl Iterator<Item = &str> {
     url.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty())
 }

@@ -22,8 +22,11 @@ routes! {
 }
 
 impl Definition for HandleHttpRequest {
-    const INFO: Info =
-        Info::new("HandleHttpRequest", ROUTES).source().writes(attributes::WRITTEN_WHEN_HOLDING).examples(EXAMPLES);
+    const INFO: Info = Info::new("HandleHttpRequest", ROUTES)
+        .listed(Category::Http, "endpoint api rest route webhook server")
+        .source()
+        .writes(attributes::WRITTEN_WHEN_HOLDING)
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         let exchanges = Exchanges::shared(build);

@@ -63,7 +63,10 @@ impl<T: Clone> Field<T> {
 }
 
 impl Definition for HandleHttpResponse {
-    const INFO: Info = Info::new("HandleHttpResponse", ROUTES).sink().examples(EXAMPLES);
+    const INFO: Info = Info::new("HandleHttpResponse", ROUTES)
+        .listed(Category::Http, "reply respond answer status api")
+        .sink()
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         let mut headers = Vec::new();

@@ -30,8 +30,11 @@ routes! {
 }
 
 impl Definition for ListenHttp {
-    const INFO: Info =
-        Info::new("ListenHTTP", ROUTES).source().writes(attributes::WRITTEN_WHEN_ACKNOWLEDGING).examples(EXAMPLES);
+    const INFO: Info = Info::new("ListenHTTP", ROUTES)
+        .listed(Category::Http, "webhook receive post endpoint ingest upload server")
+        .source()
+        .writes(attributes::WRITTEN_WHEN_ACKNOWLEDGING)
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         let status = StatusCode::from_u16(self.status).ok().filter(StatusCode::is_success);

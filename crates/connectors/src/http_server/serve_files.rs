@@ -47,7 +47,8 @@ enum Found {
 }
 
 impl Definition for ServeFiles {
-    const INFO: Info = Info::new("ServeFiles", &[]).source();
+    const INFO: Info =
+        Info::new("ServeFiles", &[]).listed(Category::Http, "static site web page folder server").source();
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         let settings = EndpointSettings {

@@ -23,6 +23,7 @@ use crate::http_client::{
 pub struct PutSlack {
     /// The message, in Slack's mrkdwn. Values are escaped, so data cannot mention anyone. Past 3,000 characters it is
     /// cut short with `…`. With neither this nor `blocks`, the content is the message.
+    #[schemars(extend("multiline" = true))]
     text: Option<Expr>,
     /// Block Kit blocks, as YAML or JSON, with `${…}` in any string. `text` then shows only in notifications.
     blocks: Option<Vec<Map<String, Value>>>,
@@ -83,7 +84,11 @@ struct Poster {
 }
 
 impl Definition for PutSlack {
-    const INFO: Info = Info::new("PutSlack", ROUTES).sink().writes(&[TS, CHANNEL_ID]).examples(EXAMPLES);
+    const INFO: Info = Info::new("PutSlack", ROUTES)
+        .listed(Category::Notify, "send message alert chat webhook notification")
+        .sink()
+        .writes(&[TS, CHANNEL_ID])
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         let (url, authorization, credential) = match (&self.webhook_url, &self.token, &self.channel) {

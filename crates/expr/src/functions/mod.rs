@@ -57,6 +57,13 @@ pub struct Function {
     pub(crate) run: Run,
 }
 
+impl Function {
+    /// Whether it may follow a value and a colon.
+    pub fn has_subject(&self) -> bool {
+        self.parsed.subject.is_some()
+    }
+}
+
 impl fmt::Debug for Function {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)

@@ -42,7 +42,7 @@ fn refuses_what_it_cannot_run() {
     check(&[
         ("a{2,1}", "", "error: no count of repetitions"),
         ("a**", "", "error: nothing to repeat"),
-        ("a)", "", "error: closes nothing"),
+        ("a)", "", "error: closes nothing, at character 2"),
         (r"\p{Nonsense}", "", "error: not a valid regular expression"),
         (r"\X", "", "error: not supported"),
         (r"(a|aa)+\1(?=b)", &"a".repeat(60), "error: backtracks too much"),

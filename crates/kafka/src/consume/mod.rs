@@ -14,7 +14,7 @@ use tokio::sync::{Mutex, oneshot};
 use self::expectation::Expectation;
 use crate::{
     message,
-    service::{Cluster, Properties},
+    service::{Cluster, Kafka, Properties},
 };
 
 /// Reads messages from Kafka as a member of a consumer group, one FlowFile each. An offset is committed only once its
@@ -96,10 +96,15 @@ struct Subscription {
 struct Turn(Arc<Mutex<()>>);
 
 impl Definition for ConsumeKafka {
-    const INFO: Info = Info::new("ConsumeKafka", ROUTES).source().writes(WRITES);
+    const INFO: Info = Info::new("ConsumeKafka", ROUTES)
+        .listed(Category::Kafka, "read subscribe receive topic stream consumer")
+        .needs(Kafka::NAME)
+        .choices_for("topics")
+        .source()
+        .writes(WRITES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
-        let cluster = build.service::<Cluster>("Kafka", self.service.as_deref())?;
+        let cluster = build.service::<Cluster>(Kafka::NAME, self.service.as_deref())?;
         // NiFi's users write a list with commas.
         let is_pattern = |topic: &str| topic.starts_with('^');
         let names = self.topics.iter().flat_map(|topic| topic.split(|letter| letter == ',' && !is_pattern(topic)));

@@ -10,7 +10,7 @@ use serde::Serialize;
 use self::producer::{Outgoing, Producer};
 use crate::{
     message,
-    service::{Cluster, Properties},
+    service::{Cluster, Kafka, Properties},
 };
 
 /// Sends each FlowFile's content to Kafka, idempotently and with `acks=all`. A key goes to the partition that a Java
@@ -73,12 +73,17 @@ struct Publisher {
 }
 
 impl Definition for PublishKafka {
-    const INFO: Info = Info::new("PublishKafka", ROUTES).sink().examples(EXAMPLES);
+    const INFO: Info = Info::new("PublishKafka", ROUTES)
+        .listed(Category::Kafka, "send write produce topic stream producer")
+        .needs(Kafka::NAME)
+        .choices_for("topic")
+        .sink()
+        .examples(EXAMPLES);
 
     fn build(mut self, build: &mut Build) -> Result<Processor, Invalid> {
         let fixed_topic = self.topic.as_constant();
         fixed_topic.map_or(Ok(()), message::check_topic).map_err(|cause| Invalid::new("topic", cause))?;
-        let cluster = build.service::<Cluster>("Kafka", self.service.as_deref())?;
+        let cluster = build.service::<Cluster>(Kafka::NAME, self.service.as_deref())?;
         let mut config = cluster.config(DEFAULTS, std::mem::take(&mut self.properties))?;
         if let Some(compression) = &self.compression {
             config.set("compression.type", serde_json::json!(compression).as_str().unwrap_or_default());

@@ -4,7 +4,7 @@ use std::{
 };
 
 use clap::{Args, builder::FalseyValueParser};
-use millrace_sdk::{ProcessorType, Relationship};
+use millrace_sdk::{ProcessorType, Relationship, summary};
 use serde_json::{Value, json};
 
 /// List the processor types
@@ -33,10 +33,4 @@ impl Processors {
 fn as_json(kind: &ProcessorType) -> Value {
     let relationships = kind.info.relationships.iter().chain([&Relationship::FAILURE]).map(|route| route.name);
     json!({"type": kind.info.name, "schema": (kind.schema)(), "relationships": relationships.collect::<Value>()})
-}
-
-/// The first sentence of a type's description.
-pub fn summary(schema: &Value) -> String {
-    let description = schema["description"].as_str().unwrap_or_default().replace('\n', " ");
-    description.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
 }

@@ -1,14 +1,11 @@
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::Args;
-use millrace_flow::Purpose;
-use millrace_sdk::{Registry, Shared, Span};
+use millrace_harness::{Outcome, Suite};
+use millrace_sdk::{Registry, Span};
 
 use super::print_verdict;
-use crate::{
-    harness::run_case,
-    loading::{Flow, ParameterArguments},
-};
+use crate::loading::{Flow, ParameterArguments};
 
 /// Run the cases under each flow's `tests:`, on a virtual clock and with sources and sinks replaced
 #[derive(Args)]
@@ -52,21 +49,12 @@ impl Test {
 }
 
 pub fn test(flow: &Flow, registry: &Registry, timeout: Duration) -> anyhow::Result<Tally> {
-    let (file, checked) = (&flow.document.file, flow.load(Purpose::Check, registry, &Shared::default())?);
+    let suite = Suite { document: &flow.document, parameters: &flow.parameters, registry, timeout };
+    let (file, checked) = (&flow.document.file, suite.load([])?);
     let mut tally = Tally { lines: checked.warnings.iter().map(ToString::to_string).collect(), ..Tally::default() };
-    for (index, case) in checked.tests.iter().enumerate() {
-        let mut parameters = flow.parameters.clone();
-        case.parameters.iter().for_each(|(name, value)| parameters.set(name, value));
-        // Loading afresh also keeps what one case leaves in a processor from the next.
-        let reports = match flow.document.load(Purpose::Check, &parameters, registry, &Shared::default()) {
-            Ok(loaded) => {
-                let failures = run_case(&loaded, &loaded.tests[index], registry, timeout)?;
-                failures.iter().map(|failure| format!("{file}:{}: {}", failure.line, failure.report)).collect()
-            }
-            Err(problems) => vec![problems.to_string()],
-        };
+    for Outcome { name, reports } in (0..checked.tests.len()).map(|index| suite.run(&checked, index)) {
         *if reports.is_empty() { &mut tally.passed } else { &mut tally.failed } += 1;
-        tally.lines.push(format!("{} {}", if reports.is_empty() { "ok  " } else { "FAIL" }, case.name));
+        tally.lines.push(format!("{} {name}", if reports.is_empty() { "ok  " } else { "FAIL" }));
         tally.lines.extend(reports.iter().map(|report| format!("     {}", report.replace('\n', "\n       "))));
     }
     tally.lines.push(match checked.tests.len() {

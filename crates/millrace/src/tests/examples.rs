@@ -5,13 +5,12 @@ use std::{fmt, io::Read};
 use anyhow::{bail, ensure};
 use millrace_engine::Engine;
 use millrace_flow::{Document, Parameters, Purpose};
+use millrace_harness::{Alone, Observer, would_send};
 use millrace_sdk::{
     plan::{Plan, Routing, Target},
     prelude::*,
 };
 use parking_lot::Mutex;
-
-use crate::harness::{Alone, Observer, preview};
 
 const SENDS: &str = "sends";
 /// On the virtual clock.
@@ -160,6 +159,6 @@ struct Preview(Processor, Port);
 
 impl Transform for Preview {
     fn run(&self, file: &FlowFile, out: &mut Output) -> Result<Routed, Fault> {
-        Ok(out.send(self.1, preview(&self.0, file)?))
+        Ok(out.send(self.1, would_send(&self.0, file)?))
     }
 }

@@ -3,11 +3,10 @@
 use std::{env, fs};
 
 use millrace_flow::{Field, Object, Shape};
-use millrace_sdk::{Example, Info, Input, Relationship};
+use millrace_sdk::{Example, Info, Input, Relationship, summary};
 use serde_json::Value;
 
 use super::examples::{self, Item};
-use crate::commands::processors::summary;
 
 const REGENERATE: &str = "UPDATE_DOCS=1 cargo test -p millrace reference";
 

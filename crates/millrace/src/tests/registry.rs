@@ -26,6 +26,7 @@ fn processor_faults(registry: &Registry, kind: &ProcessorType) -> Vec<String> {
     let fields = Object::of(schema.as_value());
     let reserved = fields.names().filter(|name| PROCESSOR_KEYS.contains(name));
     faults.extend(reserved.map(|name| format!("no setting may be named `{name}`")));
+    faults.extend(listing_faults(registry, info, &fields));
     let bare = info.relationships.iter().filter(|route| route.description.is_empty());
     faults.extend(bare.map(|route| format!("the relationship `{}` has no description", route.name)));
     if info.input == Input::Connections && info.examples.iter().all(|example| example.input.is_none()) {
@@ -43,6 +44,20 @@ fn processor_faults(registry: &Registry, kind: &ProcessorType) -> Vec<String> {
         faults.extend(outputs.err().map(|error| format!("\"{}\" fails\n{error:#}", example.title)));
     }
     faults
+}
+
+/// What the editor's palette and form rely on.
+fn listing_faults(registry: &Registry, info: &Info, settings: &Object) -> impl Iterator<Item = String> {
+    let has = |setting| settings.fields.contains_key(setting);
+    let service = info.service.and_then(|service| registry.service(service.type_name));
+    let can_list = service.is_some_and(|service| service.test.is_some());
+    let rules = [
+        (info.keywords.split_whitespace().count() >= 3, "it needs a category and 3 keywords, from `listed`"),
+        (info.keywords == info.keywords.to_lowercase(), "its keywords are not in lower case"),
+        (has("service") == service.is_some(), "a `service` setting goes with `needs` or `may_use` of a known type"),
+        (info.choices_field.is_none_or(|field| has(field) && can_list), "no service lists its `choices_for` setting"),
+    ];
+    rules.into_iter().filter(|(holds, _)| !holds).map(|(_, fault)| fault.to_owned())
 }
 
 fn undocumented(schema: &Value) -> Vec<String> {

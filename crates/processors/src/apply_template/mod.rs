@@ -16,7 +16,7 @@ use crate::document::{self, MIME_TYPE};
 #[serde(deny_unknown_fields)]
 pub struct ApplyTemplate {
     /// The Handlebars template.
-    #[schemars(extend("format" = "handlebars"))]
+    #[schemars(extend("format" = "template", "multiline" = true))]
     template: String,
     /// What the template makes, which decides how values are escaped and sets `mime.type`. By default it is `json`
     /// if the template is an object or array, `html` if it has a tag, `csv` if it has `}},{{`, and otherwise `text`.
@@ -43,7 +43,10 @@ struct Renderer {
 }
 
 impl Definition for ApplyTemplate {
-    const INFO: Info = Info::new("ApplyTemplate", ROUTES).writes(&[attr::MIME_TYPE]).examples(EXAMPLES);
+    const INFO: Info = Info::new("ApplyTemplate", ROUTES)
+        .listed(Category::JsonAndText, "handlebars mustache format render html csv message")
+        .writes(&[attr::MIME_TYPE])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         let mut handlebars = Handlebars::new();

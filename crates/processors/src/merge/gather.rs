@@ -41,8 +41,10 @@ const PENDING: &str = "gather.pending";
 const LATE: &str = "gather.late";
 
 impl Definition for Gather {
-    const INFO: Info =
-        Info::new("Gather", ROUTES).writes(&[COUNT, FAILED, PENDING, LATE, attr::MIME_TYPE]).examples(EXAMPLES);
+    const INFO: Info = Info::new("Gather", ROUTES)
+        .listed(Category::Merge, "join collect wait aggregate array")
+        .writes(&[COUNT, FAILED, PENDING, LATE, attr::MIME_TYPE])
+        .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         build.follow(Following { from: self.from.clone(), one_at_a_time: self.one_at_a_time });

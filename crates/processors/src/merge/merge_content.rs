@@ -25,8 +25,10 @@ pub struct MergeContent {
 struct AsIs;
 
 impl Definition for MergeContent {
-    const INFO: Info =
-        Info::new("MergeContent", RELATIONSHIPS).writes(&[MERGE_COUNT, attr::FILENAME]).examples(EXAMPLES);
+    const INFO: Info = Info::new("MergeContent", RELATIONSHIPS)
+        .listed(Category::Merge, "batch combine join concatenate bundle")
+        .writes(&[MERGE_COUNT, attr::FILENAME])
+        .examples(EXAMPLES);
 
     fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
         self.rules.build(Frame { header: self.header, separator: self.demarcator, footer: self.footer }, AsIs)

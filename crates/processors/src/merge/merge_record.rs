@@ -22,6 +22,7 @@ struct JsonRecords;
 
 impl Definition for MergeRecord {
     const INFO: Info = Info::new("MergeRecord", RELATIONSHIPS)
+        .listed(Category::Merge, "batch combine join aggregate array json")
         .writes(&[MERGE_COUNT, RECORD_COUNT, attr::MIME_TYPE, attr::FILENAME])
         .examples(EXAMPLES);
 

@@ -31,14 +31,17 @@ pub(super) struct Translation {
 
 /// Without `final_break`, the translation is for texts that do not end in a line break.
 pub(super) fn translate(pattern: &str, final_break: bool) -> Result<Translation> {
-    let pattern = remove_quoting(pattern);
+    let unquoted = remove_quoting(pattern);
     let mut translator =
-        Translator { rest: &pattern, flags: Flags::default(), final_break, result: Translation::default() };
-    let body = translator.sequence(0)?;
-    if !translator.rest.is_empty() {
-        bail!("a `)` closes nothing");
-    }
-    Ok(Translation { pattern: body, ..translator.result })
+        Translator { rest: &unquoted, flags: Flags::default(), final_break, result: Translation::default() };
+    let cause = match translator.sequence(0) {
+        Ok(_) if translator.eat(")") => error!("a `)` closes nothing"),
+        Ok(body) => return Ok(Translation { pattern: body, ..translator.result }),
+        Err(cause) => cause,
+    };
+    // Within or before `\Q…\E`, what is left to read is not what the user wrote.
+    let read = pattern.strip_suffix(translator.rest);
+    Err(read.map(|read| error!("{cause}, at character {}", read.chars().count())).unwrap_or(cause))
 }
 
 /// Replaces each `\Q…\E` with its characters, escaped.

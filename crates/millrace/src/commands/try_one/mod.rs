@@ -17,6 +17,7 @@ use anyhow::{Context, anyhow};
 use clap::Args;
 use millrace_engine::Engine;
 use millrace_flow::Purpose;
+use millrace_harness::{Alone, Observer, read_file};
 use millrace_sdk::{Content, Fault, FlowFile, Input, Processor, Shared, Span, attr, plan::Plan};
 use tokio::{
     runtime::Runtime,
@@ -26,10 +27,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use crate::{
-    harness::{Alone, Observer, read_file},
-    loading::{ParameterArguments, print_error},
-};
+use crate::loading::{ParameterArguments, print_error};
 
 const TROUBLE_POLL: Duration = Duration::from_millis(100);
 /// Lines may be long, so few are read ahead.

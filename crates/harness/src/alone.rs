@@ -11,7 +11,7 @@ use millrace_sdk::{
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::{INPUT_STEP, Injector, Observer, labels::Labels, observed_source::ObservedSource, tap, to, waiting};
+use crate::{INPUT_STEP, Injector, Observer, labels::Labels, observed_source::ObservedSource, tap, to, waiting};
 
 const OUTPUT_STEP: &str = "/output";
 const RETRY_POLL: Duration = Duration::from_millis(20);

@@ -10,7 +10,7 @@ use std::{
 use millrace_sdk::prelude::*;
 use tokio_util::sync::CancellationToken;
 
-use super::Observer;
+use crate::Observer;
 
 pub struct ObservedSource {
     pub inner: Arc<dyn Source>,

@@ -9,16 +9,18 @@ use millrace_sdk::{
 };
 use parking_lot::Mutex;
 
-use super::preview;
+use crate::would_send;
 
 const URL: &str = "invokehttp.request.url";
 const STATUS: &str = "invokehttp.status.code";
 
+/// By processor and port. With no port, what it would have sent.
+pub type Seen = HashMap<(String, Option<Port>), Vec<FlowFile>>;
+
 /// What a case has seen, and the replies that it has set up.
 #[derive(Default)]
 pub struct Stage {
-    /// By processor and port. With no port, what it would have sent.
-    pub seen: HashMap<(String, Option<Port>), Vec<FlowFile>>,
+    pub seen: Seen,
     /// Each with its processor and content. Later ones come first.
     pub replies: Vec<(String, Reply, Option<Content>)>,
 }
@@ -99,7 +101,7 @@ impl StandIn {
 
 impl Call for StandIn {
     fn preview(&self, file: &FlowFile) -> Result<FlowFile, Fault> {
-        preview(&self.real, file)
+        would_send(&self.real, file)
     }
 
     fn send<'a>(

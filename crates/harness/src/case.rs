@@ -3,8 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     io, iter,
-    sync::{Arc, mpsc},
-    thread,
+    sync::Arc,
     time::Duration,
 };
 
@@ -12,16 +11,17 @@ use anyhow::{Context, bail};
 use millrace_engine::{Engine, QueueName, Role};
 use millrace_flow::{Action, Case, Expectation, Loaded, Message};
 use millrace_sdk::{
-    Content, FlowFile, Port, Processor, Registry, clock,
+    Content, FlowFile, Port, Processor, Registry, Span,
     plan::{Plan, Step, Target},
 };
 use parking_lot::Mutex;
-use tokio::{sync::oneshot, time::sleep};
+use tokio::time::sleep;
 
-use super::{
+use crate::{
     Injector,
     expectation::{cut_long_lines, describe, judge},
-    stand_in::{Stage, StandIn},
+    run_within,
+    stand_in::{Seen, Stage, StandIn},
     tap, to, waiting,
 };
 
@@ -31,24 +31,38 @@ pub struct Failure {
     pub report: String,
 }
 
+/// What came of a case, whatever it expects.
+pub struct Observed {
+    /// Each relationship that the case has an expectation of, all that was sent outside, and all dead letters.
+    pub seen: Seen,
+    /// Whether any FlowFile still waits in a connection.
+    pub is_waiting: bool,
+}
+
 /// `flow` was loaded with the case's parameters. `timeout` is real time.
-pub fn run_case(flow: &Loaded, case: &Case, registry: &Registry, timeout: Duration) -> io::Result<Vec<Failure>> {
-    // The virtual clock cannot time out a flow that loops for ever, since such a flow never lets it advance.
-    let ((_running, finished), (expire, expired)) = (mpsc::channel::<()>(), oneshot::channel());
-    thread::spawn(move || {
-        _ = finished.recv_timeout(timeout);
-        _ = expire.send(());
-    });
-    let outcome = clock::run_virtual(case.start, async {
-        tokio::select! {
-            outcome = async { Run::start(flow, case, registry).await?.play(case).await } => outcome,
-            _ = expired => bail!("the flow was still busy after {}; does it loop?", humantime::format_duration(timeout)),
-        }
-    })?;
+pub fn run_case(flow: &Loaded, case: &Case, registry: &Registry, timeout: Duration) -> Vec<Failure> {
+    let outcome = within(case, timeout, async { Run::start(flow, case, registry).await?.play(case).await });
     let failures = outcome.unwrap_or_else(|error| vec![Failure { line: case.line, report: format!("{error:#}") }]);
     let tidy =
         |failure: Failure| Failure { report: cut_long_lines(&flow.plan.secrets.mask(&failure.report)), ..failure };
-    Ok(failures.into_iter().map(tidy).collect())
+    failures.into_iter().map(tidy).collect()
+}
+
+pub fn observe(flow: &Loaded, case: &Case, registry: &Registry, timeout: Duration) -> anyhow::Result<Observed> {
+    within(case, timeout, async {
+        let mut run = Run::start(flow, case, registry).await?;
+        run.play(case).await?;
+        let mut seen = run.stage.lock().seen.clone();
+        for step in &flow.plan.steps {
+            seen.insert((step.name.clone(), Some(Port::FAILURE)), run.seen(step, Some(Port::FAILURE))?);
+        }
+        Ok(Observed { seen, is_waiting: waiting(&run.engine).next().is_some() })
+    })
+}
+
+fn within<T>(case: &Case, timeout: Duration, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    run_within(case.start, timeout, work)?
+        .with_context(|| format!("the flow was still busy after {}; does it loop?", Span(timeout)))?
 }
 
 struct Run<'a> {
@@ -117,7 +131,7 @@ impl<'a> Run<'a> {
         Ok(Self { plan: &flow.plan, engine, stage, sources, input, entrances, expected, retrying })
     }
 
-    async fn play(mut self, case: &'a Case) -> anyhow::Result<Vec<Failure>> {
+    async fn play(&mut self, case: &'a Case) -> anyhow::Result<Vec<Failure>> {
         let mut failures = Vec::new();
         for (line, action) in &case.steps {
             let mismatch = self.act(action).await.with_context(|| format!("line {line}"))?;
@@ -161,16 +175,7 @@ impl<'a> Run<'a> {
     ) -> anyhow::Result<Option<String>> {
         let step = self.plan.steps.iter().find(|step| step.name == processor).context("no such processor")?;
         let routing = port.map(|port| &step.routes[port.0]);
-        let seen_at = |port| self.stage.lock().seen.get(&(processor.to_owned(), port)).cloned().unwrap_or_default();
-        let mut seen = seen_at(port);
-        if port == Some(Port::FAILURE) && step.routes[Port::FAILURE.0].target == Target::DeadLetters {
-            let other_ports = (0..step.routes.len()).filter(|port| step.routes[*port].target == Target::DeadLetters);
-            let by_other_ports: HashSet<_> =
-                other_ports.flat_map(|port| seen_at(Some(Port(port)))).map(|file| file.id()).collect();
-            seen = self.dead_letters(processor)?;
-            seen.retain(|file| !by_other_ports.contains(&file.id()));
-        }
-        let verdict = judge(expectation, &seen)?;
+        let verdict = judge(expectation, &self.seen(step, port)?)?;
         match routing.map(|routing| &routing.target) {
             Some(Target::DeadLetters) => self.expected.extend(verdict.matched),
             Some(Target::Retry) if !verdict.matched.is_empty() => drop(self.retrying.insert(processor)),
@@ -181,6 +186,19 @@ impl<'a> Run<'a> {
             None => format!("what `{processor}` sent"),
         };
         Ok(verdict.mismatch.map(|mismatch| format!("{subject}\n{mismatch}")))
+    }
+
+    fn seen(&self, step: &Step, port: Option<Port>) -> io::Result<Vec<FlowFile>> {
+        let seen_at = |port| self.stage.lock().seen.get(&(step.name.clone(), port)).cloned().unwrap_or_default();
+        let mut seen = seen_at(port);
+        if port == Some(Port::FAILURE) && step.routes[Port::FAILURE.0].target == Target::DeadLetters {
+            let other_ports = (0..step.routes.len()).filter(|port| step.routes[*port].target == Target::DeadLetters);
+            let by_other_ports: HashSet<_> =
+                other_ports.flat_map(|port| seen_at(Some(Port(port)))).map(|file| file.id()).collect();
+            seen = self.dead_letters(&step.name)?;
+            seen.retain(|file| !by_other_ports.contains(&file.id()));
+        }
+        Ok(seen)
     }
 
     fn dead_letters(&self, processor: &str) -> io::Result<Vec<FlowFile>> {
@@ -223,7 +241,7 @@ impl<'a> Run<'a> {
 
     fn content(&self, message: &Message) -> anyhow::Result<Option<Content>> {
         match &message.file {
-            Some(path) => super::read_file(path, self.engine.spool()).map(Some),
+            Some(path) => crate::read_file(path, self.engine.spool()).map(Some),
             None => Ok(message.text.as_ref().or(message.json.as_ref().map(|json| &json.0)).cloned().map(Content::from)),
         }
     }
