@@ -11,7 +11,7 @@ use anyhow::{Context, bail};
 use millrace_engine::{Engine, QueueName, Role};
 use millrace_flow::{Action, Case, Expectation, Loaded, Message};
 use millrace_sdk::{
-    Content, FlowFile, Port, Processor, Registry, Span,
+    Content, FlowFile, Port, Processor, Registry, Span, Spool,
     plan::{Plan, Step, Target},
 };
 use parking_lot::Mutex;
@@ -146,15 +146,15 @@ impl<'a> Run<'a> {
     async fn act(&mut self, action: &'a Action) -> anyhow::Result<Option<String>> {
         match action {
             Action::From { processor, port, message } => {
-                let file = self.flow_file(message)?;
+                let file = flow_file(message, self.engine.spool())?;
                 self.sources.get_mut(processor.as_str()).context("no such source")?.send(*port, file).await?;
             }
             Action::Into { processor, message } => {
                 let port = self.entrances.iter().position(|name| name == processor).context("no such processor")?;
-                self.input.send(Port(port), self.flow_file(message)?).await?;
+                self.input.send(Port(port), flow_file(message, self.engine.spool())?).await?;
             }
             Action::Reply { processor, reply } => {
-                let content = self.content(&reply.message)?;
+                let content = content(&reply.message, self.engine.spool())?;
                 self.stage.lock().replies.push((processor.clone(), reply.clone(), content));
             }
             Action::Wait(duration) => {
@@ -229,20 +229,21 @@ impl<'a> Run<'a> {
         }
         Ok(reports)
     }
+}
 
-    fn flow_file(&self, message: &Message) -> anyhow::Result<FlowFile> {
-        let mut file = FlowFile::new(self.content(message)?.unwrap_or_default());
-        if let Some(name) = message.file.as_ref().and_then(|path| path.file_name()) {
-            file.set(millrace_sdk::attr::FILENAME, name.to_string_lossy());
-        }
-        message.attributes.iter().for_each(|(name, value)| file.set(name, value));
-        Ok(file)
+/// The FlowFile that a step of a case describes.
+pub fn flow_file(message: &Message, spool: &Spool) -> anyhow::Result<FlowFile> {
+    let mut file = FlowFile::new(content(message, spool)?.unwrap_or_default());
+    if let Some(name) = message.file.as_ref().and_then(|path| path.file_name()) {
+        file.set(millrace_sdk::attr::FILENAME, name.to_string_lossy());
     }
+    message.attributes.iter().for_each(|(name, value)| file.set(name, value));
+    Ok(file)
+}
 
-    fn content(&self, message: &Message) -> anyhow::Result<Option<Content>> {
-        match &message.file {
-            Some(path) => crate::read_file(path, self.engine.spool()).map(Some),
-            None => Ok(message.text.as_ref().or(message.json.as_ref().map(|json| &json.0)).cloned().map(Content::from)),
-        }
+fn content(message: &Message, spool: &Spool) -> anyhow::Result<Option<Content>> {
+    match &message.file {
+        Some(path) => crate::read_file(path, spool).map(Some),
+        None => Ok(message.text.as_ref().or(message.json.as_ref().map(|json| &json.0)).cloned().map(Content::from)),
     }
 }

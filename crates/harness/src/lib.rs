@@ -19,6 +19,7 @@ use std::{fs::File, io, path::Path, sync::Arc, thread, time::Duration};
 
 pub use alone::Alone;
 use anyhow::Context;
+pub use case::flow_file;
 pub use fetch::fetch;
 use futures::future::BoxFuture;
 use jiff::Timestamp;

@@ -38,7 +38,7 @@ fn a_preview_gives_the_first_outputs_of_each_relationship_and_has_no_effect() {
     for (processor, input, expected, count) in [
         ("{type: SplitText}", "a\n".repeat(70), "50 splits, 1 original", 71),
         ("{type: SplitJson, path: $}", "[".into(), "1 failure", 1),
-        ("{type: MergeContent, min_count: 5, max_age: 1h}", "a".into(), "1 merged, 1 original", 2),
+        ("{type: MergeContent, min_count: 5, max_age: 1h}", "a".into(), "1 original, 1 merged", 2),
         ("{type: DetectDuplicate, key: k}", "a".into(), "1 non_duplicate", 1),
         ("{type: GenerateFlowFile, text: a}", String::new(), "1 success", 1),
         (&put_file, "a".into(), "sends", 0),

@@ -41,7 +41,7 @@ pub struct Preview {
     pub problems: Vec<Problem>,
     /// With those that its settings add.
     pub relationships: Vec<String>,
-    /// The first 50.
+    /// The first 50 of each relationship.
     pub outputs: Vec<RoutedFile>,
     pub output_count: u64,
     /// There are more outputs than are given.
@@ -106,7 +106,7 @@ pub enum Language {
 
 #[derive(Debug, Default, PartialEq, Serialize, ToSchema)]
 pub struct Evaluation {
-    /// Cut at 4,000 characters. For a path or a regex, its matches in the content, one on each line.
+    /// Cut at 4,000 characters. For a path it is JSON, and for a regex the attributes whose names it matches.
     pub result: Option<String>,
     /// For a path or a regex.
     pub matches: Option<u64>,

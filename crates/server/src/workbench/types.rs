@@ -1,5 +1,6 @@
 //! What the settings form is drawn from.
 
+use indexmap::IndexMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -18,7 +19,7 @@ pub struct ProcessorType {
     pub name: String,
     /// A heading in the palette, such as `HTTP` or `JSON and text`.
     pub category: String,
-    /// The first paragraph of `description`, on one line.
+    /// The first sentence of `description`.
     pub summary: String,
     /// Markdown.
     pub description: String,
@@ -99,7 +100,7 @@ pub struct ServiceType {
 #[derive(Serialize, ToSchema)]
 pub struct Function {
     pub name: String,
-    /// As it is called, such as `substring(start, end?)`.
+    /// Such as `text:padLeft(length: number, padding?: text) -> text`, with the subject's kind first.
     pub signature: String,
     pub description: String,
     /// It follows a value and a colon, as in `${name:trim()}`. Otherwise it comes first, as in `${now()}`.
@@ -110,7 +111,9 @@ pub struct Function {
 #[derive(Serialize, ToSchema)]
 pub struct FunctionExample {
     pub expression: String,
-    pub result: String,
+    pub attributes: IndexMap<String, String>,
+    /// None where it varies, as the clock's does.
+    pub result: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
