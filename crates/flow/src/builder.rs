@@ -1,8 +1,11 @@
 //! Builds services and processors from their settings.
 
 use std::{
+    cell::RefCell,
+    collections::HashMap,
     hash::{DefaultHasher, Hash, Hasher},
     path::Path,
+    rc::Rc,
 };
 
 use millrace_sdk::{Build, Invalid, Registry, Service, Shared, did_you_mean};
@@ -10,7 +13,7 @@ use schemars::Schema;
 use serde_json::Value;
 
 use crate::{
-    Object, Problem,
+    Component, Object, Problem,
     parameters::Parameter,
     problem::{hint, is_meant},
     reader::{Fields, Reader},
@@ -24,11 +27,22 @@ pub(crate) struct Builder<'a> {
     folder: &'a Path,
     pub registry: &'a Registry,
     shared: &'a Shared,
-    /// Whether something may be built with stand-ins for parameters that have no value.
-    stand_ins_allowed: bool,
     services: Vec<Service>,
     /// The services that are declared and not in `services`, and whether `when_set` is the reason.
     absent_services: Vec<(String, bool)>,
+    broken_services: Vec<BrokenService>,
+    /// The settings of the types that were met so far, by their names and other keys.
+    settings: RefCell<HashMap<TypeKey, Rc<Object>>>,
+}
+
+type TypeKey = (&'static str, &'static [&'static str]);
+
+struct BrokenService {
+    name: String,
+    /// `None` if it is unknown.
+    type_name: Option<&'static str>,
+    /// The error for whatever uses it.
+    message: String,
 }
 
 pub(crate) struct Built<'a, T> {
@@ -47,29 +61,62 @@ pub(crate) struct Recipe<T> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(
-        flow: &'a str,
-        folder: &'a Path,
-        registry: &'a Registry,
-        shared: &'a Shared,
-        stand_ins_allowed: bool,
-    ) -> Self {
-        Self { flow, folder, registry, shared, stand_ins_allowed, services: Vec::new(), absent_services: Vec::new() }
+    pub fn new(flow: &'a str, folder: &'a Path, registry: &'a Registry, shared: &'a Shared) -> Self {
+        let (services, absent_services, broken_services, settings) = Default::default();
+        Self { flow, folder, registry, shared, services, absent_services, broken_services, settings }
     }
 
-    pub fn add_services(&mut self, reader: &mut Reader, root: &Node) {
+    /// `mistakes` are those in the YAML itself.
+    pub fn add_services(&mut self, reader: &mut Reader, root: &Node, mistakes: &[Problem]) {
         if root.get("services").is_some_and(|section| !section.is_map() && !section.is_null()) {
             self.absent_services.push((String::new(), false));
         }
         for node in reader.section(root, "services") {
+            let problems_before = reader.problems.len();
             let disabled = unset_condition(reader, &node).is_some();
             reader.disabled = disabled;
-            match self.service(reader, &node).filter(|_| !disabled) {
+            let mut service = self.service(reader, &node).filter(|_| !disabled);
+            let component = Component::Service(node.key().to_owned());
+            let own = mistakes.iter().filter(|mistake| mistake.component == component);
+            let errors: Vec<_> =
+                own.chain(&reader.problems[problems_before..]).filter(|problem| problem.is_error()).collect();
+            if reader.is_partial && !disabled && (service.is_none() || !errors.is_empty()) {
+                self.broken_services.push(self.broken(&node, &errors));
+                service = None;
+            }
+            match service {
                 Some(service) => self.services.push(service),
                 None => self.absent_services.push((node.key().to_owned(), disabled)),
             }
         }
         reader.disabled = false;
+    }
+
+    fn broken(&self, service: &Node, errors: &[&Problem]) -> BrokenService {
+        let name = service.key().to_owned();
+        let message = match errors.first().filter(|_| errors.iter().all(|error| error.is_missing_value())) {
+            Some(cause) => format!("the service `{name}` cannot start, as {}", cause.message),
+            None => format!("the service `{name}` has a mistake"),
+        };
+        let kind = service.get("type").and_then(|given| self.registry.service(given.text()?));
+        BrokenService { name, type_name: kind.map(|kind| kind.name), message }
+    }
+
+    /// The broken service that these settings name, or that they would get without naming it.
+    fn broken_service_for<T>(&self, name: &str, recipe: &Recipe<T>, fields: &Fields) -> Option<&BrokenService> {
+        self.broken_services.iter().find(|broken| match fields.values.get("service") {
+            Some(named) => *named == broken.name,
+            None => {
+                // Only its build knows which type of service a processor takes, and says so when refusing a name.
+                let mut settings = fields.values.clone();
+                settings.insert("service".into(), broken.name.as_str().into());
+                let mut build = Build::new(self.flow, name, self.folder, &[], self.shared);
+                (recipe.build)(settings.into(), &mut build).is_err_and(|invalid| {
+                    invalid.field == "service"
+                        && broken.type_name.is_none_or(|kind| invalid.message.contains(&format!("no `{kind}` ")))
+                })
+            }
+        })
     }
 
     fn service(&self, reader: &mut Reader, node: &Node) -> Option<Service> {
@@ -90,13 +137,23 @@ impl<'a> Builder<'a> {
         recipe: &Recipe<T>,
     ) -> Option<Built<'b, T>> {
         reader.stand_ins.clear();
-        let mut fields = reader.fields(node, &Object::of((recipe.schema)().as_value()), recipe.own_keys);
+        let problems_before = reader.problems.len();
+        let object = (self.settings.borrow_mut().entry((recipe.type_name, recipe.own_keys)))
+            .or_insert_with(|| Object::of((recipe.schema)().as_value()).into())
+            .clone();
+        let mut fields = reader.fields(node, &object, recipe.own_keys);
         self.check_service_name(reader, node, &mut fields);
-        if !self.stand_ins_allowed && !reader.stand_ins.is_empty() {
-            let missing = reader.stand_ins.iter();
-            let missing = missing.map(|(node, name)| node.error(format!("needs a value for the parameter `{name}`")));
-            reader.problems.extend(missing);
-            return None;
+        if reader.is_partial && !reader.disabled {
+            // Built without that setting, it might seem to have other mistakes.
+            if reader.problems[problems_before..].iter().any(Problem::is_missing_value) {
+                return None;
+            }
+            if object.fields.contains_key("service")
+                && let Some(broken) = self.broken_service_for(name, recipe, &fields)
+            {
+                reader.report(place(node, &Invalid::new("service", &broken.message)));
+                return None;
+            }
         }
         // A type stops at its first mistake. Building it again without that setting finds the next.
         loop {
@@ -142,6 +199,7 @@ impl<'a> Builder<'a> {
         let blamed = node.find(&invalid.field).field();
         let stood_in = reader.stand_ins.iter().any(|(value, _)| value.field().starts_with(&blamed));
         match invalid.field.as_str() {
+            "service" if reader.is_partial && !reader.disabled => false,
             "service" => self.absent_services.iter().any(|(_, disabled)| !disabled || reader.disabled),
             _ => stood_in && (invalid.field.is_empty() || !blamed.is_empty()),
         }
@@ -180,6 +238,11 @@ pub(crate) fn unset_condition(reader: &mut Reader, node: &Node) -> Option<String
     let Some(name) = condition.text().filter(|name| !name.contains("#{")) else {
         return reader.refuse(&condition, "expected a parameter's bare name, as in `when_set: slack_webhook`");
     };
+    let parameter = reader.parameter(&condition, name);
+    if reader.is_partial {
+        // Routes to what is switched off end, so only a sound condition may do that.
+        reader.problems.extend(parameter.as_ref()?.lack(name).map(|message| condition.error(message)));
+    }
     // After a misspelt name, the settings' own mention of the unset parameter is no further mistake.
-    reader.parameter(&condition, name).is_none_or(|parameter| parameter == Parameter::Unset).then(|| name.to_owned())
+    parameter.is_none_or(|parameter| parameter == Parameter::Unset).then(|| name.to_owned())
 }

@@ -12,7 +12,7 @@ use millrace_sdk::{
 };
 
 use crate::{
-    Case, Component, Object, Parameters, Position, Problem, Problems, Severity,
+    Case, Component, Parameters, Position, Problem, Problems, Severity,
     builder::Builder,
     cases::CaseReader,
     graph,
@@ -26,7 +26,7 @@ use crate::{
 
 const VERSION: u32 = 1;
 const FLOW_KEYS: &[&str] =
-    &["version", "name", "description", "parameters", "services", "processors", "groups", "layout", "tests"];
+    &["version", "name", "description", "parameters", "services", "processors", "groups", "notes", "layout", "tests"];
 
 pub struct Document {
     /// What problems call the file. Without its folder and extension, it is the flow's default name.
@@ -95,17 +95,50 @@ impl Document {
         shared: &Shared,
     ) -> Result<Loaded, Problems> {
         let mut reader = Reader::default();
-        let parsed = if self.text.len() > Self::MAX_SIZE {
-            Err(vec![Problem::new(None, too_large())])
-        } else {
-            yaml::parse(&self.text)
-        };
-        let (loaded, mut problems) = match parsed {
-            Ok((root, mistakes)) => {
-                (self.read_flow(&mut reader, &root, purpose, parameters, registry, shared), mistakes)
+        reader.is_partial = matches!(purpose, Purpose::Try(_));
+        let (root, mistakes) = self.parse()?;
+        let loaded = check_heading(&mut reader, &root).and_then(|()| {
+            let if_missing = if purpose == Purpose::Run { Severity::Error } else { Severity::Warning };
+            parameters::declare(&mut reader, &root, parameters, if_missing);
+            parameters::check_given(&mut reader, parameters);
+            let name = self.read_name(&mut reader, &root);
+            let mut builder = Builder::new(&name, &self.folder, registry, shared);
+            builder.add_services(&mut reader, &root, &mistakes);
+            let mut loaded = self.read_processors(&mut reader, &root, purpose, &builder)?;
+            loaded.plan.name.clone_from(&name);
+            Some(loaded)
+        });
+        let mut problems = self.finish(&mut reader, mistakes);
+        if let Purpose::Try(processor) = purpose {
+            problems.retain(|problem| touches(problem, processor, loaded.is_some()));
+        }
+        match loaded.filter(|_| !problems.iter().any(Problem::is_error)) {
+            Some(loaded) => {
+                Ok(Loaded { plan: Plan { secrets: reader.secrets, ..loaded.plan }, warnings: problems, ..loaded })
             }
-            Err(mistakes) => (None, mistakes),
-        };
+            None => Err(Problems(problems)),
+        }
+    }
+
+    /// The flow's name, with its parameters at their defaults. `None` if the text is not a map.
+    pub fn name(&self) -> Option<String> {
+        let (mut reader, root) = (Reader::default(), yaml::tree_of(&self.text).ok().filter(Node::is_map)?);
+        parameters::declare(&mut reader, &root, &Parameters::default(), Severity::Warning);
+        Some(self.read_name(&mut reader, &root))
+    }
+
+    pub(crate) fn read_name(&self, reader: &mut Reader, root: &Node) -> String {
+        let name = reader.given(root, "name").and_then(|name| reader.text(&name)).filter(|name| !name.is_empty());
+        name.unwrap_or_else(|| Path::new(&self.file).file_stem().unwrap_or_default().to_string_lossy().into())
+    }
+
+    /// The tree, and the mistakes in its YAML.
+    pub(crate) fn parse(&self) -> Result<(Node, Vec<Problem>), Problems> {
+        yaml::parse(&self.text).map_err(|mistakes| Problems(self.finish(&mut Reader::default(), mistakes)))
+    }
+
+    /// The mistakes in the YAML together with the reader's problems, in order and fit to be shown.
+    pub(crate) fn finish(&self, reader: &mut Reader, mut problems: Vec<Problem>) -> Vec<Problem> {
         // A value that YAML took for a comment would be reported again, as missing.
         reader.problems.retain(|later| !problems.iter().any(|first| first.covers(later)));
         problems.append(&mut reader.problems);
@@ -115,42 +148,19 @@ impl Document {
         }
         problems.sort();
         problems.dedup();
-        match loaded.filter(|_| !problems.iter().any(Problem::is_error)) {
-            Some(loaded) => {
-                Ok(Loaded { plan: Plan { secrets: reader.secrets, ..loaded.plan }, warnings: problems, ..loaded })
-            }
-            None => Err(Problems(problems)),
-        }
+        problems
     }
 
-    fn read_flow(
-        &self,
-        reader: &mut Reader,
-        root: &Node,
-        purpose: Purpose,
-        parameters: &Parameters,
-        registry: &Registry,
-        shared: &Shared,
-    ) -> Option<Loaded> {
-        check_heading(reader, root)?;
-        let if_missing = if purpose == Purpose::Run { Severity::Error } else { Severity::Warning };
-        parameters::declare(reader, root, parameters, if_missing);
-        let name = reader.given(root, "name").and_then(|name| reader.text(&name)).filter(|name| !name.is_empty());
-        let name =
-            name.unwrap_or_else(|| Path::new(&self.file).file_stem().unwrap_or_default().to_string_lossy().into());
-        let mut builder = Builder::new(&name, &self.folder, registry, shared, !matches!(purpose, Purpose::Try(_)));
-        builder.add_services(reader, root);
+    fn read_processors(&self, reader: &mut Reader, root: &Node, purpose: Purpose, builder: &Builder) -> Option<Loaded> {
         let outline = Outline::read(reader, root);
-
         let mut loaded = Loaded::default();
-        loaded.plan.name.clone_from(&name);
         if let Purpose::Try(processor) = purpose {
-            loaded.plan.steps.push(alone(reader, &builder, &outline, processor)?);
+            loaded.plan.steps.push(alone(reader, builder, &outline, processor)?);
             return Some(loaded);
         }
         let mut sketches = Vec::new();
         for (name, member) in &outline.processors {
-            let sketch = Sketch::read(reader, &builder, name, member);
+            let sketch = Sketch::read(reader, builder, name, member);
             match &member.disabled_by {
                 Some(parameter) => loaded.disabled.push((name.clone(), parameter.clone())),
                 None if sketch.step.is_none() => loaded.unbuilt.push(name.clone()),
@@ -163,18 +173,19 @@ impl Document {
         }
         loaded.plan.steps = graph::connect(reader, &outline, &sketches);
         if purpose == Purpose::Check {
-            loaded.tests = CaseReader { outline: &outline, sketches: &sketches, folder: &self.folder }.read(reader, root);
+            loaded.tests =
+                CaseReader { outline: &outline, sketches: &sketches, folder: &self.folder }.read(reader, root);
         }
         Some(loaded)
     }
 }
 
-fn too_large() -> String {
+pub(crate) fn too_large() -> String {
     format!("a flow file may be at most {} MB", Document::MAX_SIZE / 1_000_000)
 }
 
 /// `None` if the rest of the file is not worth reading.
-fn check_heading(reader: &mut Reader, root: &Node) -> Option<()> {
+pub(crate) fn check_heading(reader: &mut Reader, root: &Node) -> Option<()> {
     reader.expect_map(root, "`version`, `name`, `processors` and the like").then_some(())?;
     let version = reader.given(root, "version");
     match version.as_ref().and_then(|node| Some((node, reader.read::<u32>(node)?))) {
@@ -203,14 +214,18 @@ fn alone(reader: &mut Reader, builder: &Builder, outline: &Outline, name: &str) 
         return reader.refuse(&member.node, format!("is switched off until the parameter `{parameter}` is set"));
     }
     let sketch = Sketch::read(reader, builder, name, member);
-    let kind = sketch.info.and_then(|info| builder.registry.processor(info.name));
-    let takes_service = kind.is_some_and(|kind| Object::of((kind.schema)().as_value()).fields.contains_key("service"));
-    reader.problems.retain(|problem| match &problem.component {
-        Component::Processor(other) => other == name,
-        Component::Service(_) => takes_service || sketch.step.is_none(),
-        Component::Flow | Component::Parameter(_) => problem.is_error(),
-        Component::Group(_) | Component::Test(_) => false,
-    });
     let routes = sketch.relationships.into_iter().map(|relationship| Routing { relationship, target: Target::END });
     Some(Step { routes: routes.collect(), ..sketch.step? })
+}
+
+/// Whether a problem matters to a processor that is tried alone.
+fn touches(problem: &Problem, processor: &str, is_built: bool) -> bool {
+    let section = problem.field.split(['.', '[']).next().unwrap_or_default();
+    match &problem.component {
+        Component::Processor(name) => name == processor && section != "routes",
+        // The processor has an error of its own if it needs one of these, and this may be the cause.
+        Component::Service(_) | Component::Parameter(_) => !is_built && problem.is_error(),
+        Component::Flow => problem.is_error() && !matches!(section, "layout" | "notes" | "tests"),
+        Component::Group(_) | Component::Test(_) => false,
+    }
 }

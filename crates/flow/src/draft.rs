@@ -1,9 +1,25 @@
 //! A flow that may be half built: what is sound runs, and the rest keeps its queues.
 
-use indexmap::IndexMap;
-use millrace_sdk::{Registry, Shared, plan::Plan};
+use std::collections::HashSet;
 
-use crate::{Document, Parameters, Problem, Problems};
+use indexmap::IndexMap;
+use millrace_sdk::{
+    Fault, FlowFile, Input, Output, Processor, Registry, Relationship, Routed, Shared, Transform,
+    plan::{Plan, Step},
+};
+
+use crate::{
+    Component, Document, Parameters, Problem, Problems, Severity,
+    builder::Builder,
+    document::check_heading,
+    graph,
+    outline::{Member, Outline},
+    parameters,
+    problem::is_meant,
+    processors::{Sketch, add_to_fingerprint},
+    reader::Reader,
+    routes::OTHERS,
+};
 
 #[derive(Clone, Default)]
 pub struct Draft {
@@ -36,10 +52,103 @@ pub struct Settled {
 }
 
 impl Document {
-    pub fn draft(&self, _: &Parameters, _: &Registry, _: &Shared) -> Result<Draft, Problems> { todo!() }
-    pub fn name(&self) -> Option<String> { todo!() }
+    /// Loads as much as is sound. It fails only where there is no telling which processors the flow has.
+    pub fn draft(&self, parameters: &Parameters, registry: &Registry, shared: &Shared) -> Result<Draft, Problems> {
+        let (root, mistakes) = self.parse()?;
+        let mut reader = Reader::default();
+        reader.is_partial = true;
+        if check_heading(&mut reader, &root).is_none() || reader.has_errors() {
+            return Err(Problems(self.finish(&mut reader, mistakes)));
+        }
+        let parameters = parameters::declare(&mut reader, &root, parameters, Severity::Error);
+        let name = self.read_name(&mut reader, &root);
+        let mut builder = Builder::new(&name, &self.folder, registry, shared);
+        builder.add_services(&mut reader, &root, &mistakes);
+        let outline = Outline::read(&mut reader, &root);
+        if mistakes.iter().chain(&reader.problems).any(hides_processors) {
+            return Err(Problems(self.finish(&mut reader, mistakes)));
+        }
+        let conditions = mistakes.iter().chain(&reader.problems).filter(|problem| problem.field == "when_set");
+        let conditions: Vec<_> = conditions.cloned().collect();
+        let sketch = |(name, member): (&String, &Member)| {
+            reader.problems.extend(conditions.iter().filter_map(|problem| inherited(problem, name, member)));
+            let sketch = Sketch::read(&mut reader, &builder, name, member);
+            if sketch.step.is_some() { sketch } else { hold_place(sketch, name, member) }
+        };
+        let sketches: Vec<_> = outline.processors.iter().map(sketch).collect();
+        let mut steps = graph::connect(&mut reader, &outline, &sketches);
+        let problems = self.finish(&mut reader, mistakes);
+
+        let errors = problems.iter().filter(|problem| problem.is_error());
+        let faulty: HashSet<_> = errors.map(|error| &error.component).collect();
+        let outlined = outline.processors.iter().zip(sketches).map(|((name, member), sketch)| {
+            let is_built = !sketch.is_placeholder || member.disabled_by.is_some();
+            let outlined = Outlined {
+                relationships: sketch.relationships,
+                is_source: sketch.info.is_some_and(|info| info.input != Input::Connections)
+                    || reader.given(&member.node, "schedule").is_some(),
+                is_valid: is_built && !faulty.contains(&Component::Processor(name.clone())),
+                disabled_by: member.disabled_by.clone(),
+            };
+            (name.clone(), outlined)
+        });
+        let processors: IndexMap<_, _> = outlined.collect();
+        for step in steps.iter_mut().filter(|step| !processors[&step.name].is_valid) {
+            *step = Step { routes: std::mem::take(&mut step.routes), ..placeholder(&step.name, step.type_name) };
+        }
+        Ok(Draft {
+            plan: Plan { name: name.clone(), steps, secrets: reader.secrets },
+            problems,
+            processors,
+            parameters,
+        })
+    }
 }
 
-impl Problem {
-    pub fn is_missing_value(&self) -> bool { todo!() }
+/// Whether processors, or what they all rest on, may have been lost to this mistake.
+fn hides_processors(problem: &Problem) -> bool {
+    let field = problem.field.as_str();
+    match problem.component {
+        Component::Flow => matches!(field, "parameters" | "services" | "processors" | "groups"),
+        Component::Group(_) => {
+            field.is_empty() || ["processors", "groups"].iter().any(|key| field == *key || is_meant(key, &[field]))
+        }
+        _ => false,
+    }
+}
+
+/// A processor's share in a mistake in the `when_set` of a group around it.
+fn inherited(problem: &Problem, name: &str, member: &Member) -> Option<Problem> {
+    let Component::Group(group) = &problem.component else { return None };
+    let is_within = name.strip_prefix(group).is_some_and(|rest| rest.starts_with('/'));
+    is_within.then(|| member.node.key_error(format!("in the `when_set` of the group `{group}`: {}", problem.message)))
+}
+
+/// Completes a processor that could not be built, so that routes to it and from it stay connections.
+fn hold_place(mut sketch: Sketch, name: &str, member: &Member) -> Sketch {
+    // Without a type, its routes are all that tell of its relationships.
+    let named = member.node.get(if sketch.info.is_some() { "rules" } else { "routes" });
+    let named = named.map(|map| map.entries()).unwrap_or_default();
+    for name in [Relationship::FAILURE.name].into_iter().chain(named.iter().map(|entry| entry.key())) {
+        if name != OTHERS && !sketch.relationships.iter().any(|known| known == name) {
+            sketch.relationships.push(name.to_owned());
+        }
+    }
+    let step = placeholder(name, sketch.info.map_or("Unknown", |info| info.name));
+    Sketch { step: Some(step), is_placeholder: true, ..sketch }
+}
+
+fn placeholder(name: &str, type_name: &'static str) -> Step {
+    let mut step = Step { stopped: true, ..Step::new(name, type_name, Processor::transform(Placeholder), Vec::new()) };
+    add_to_fingerprint(&mut step, type_name);
+    step
+}
+
+/// Were it ever run, it would keep its input.
+struct Placeholder;
+
+impl Transform for Placeholder {
+    fn run(&self, _: &FlowFile, _: &mut Output) -> Result<Routed, Fault> {
+        Err(Fault::unavailable("the processor has a mistake"))
+    }
 }

@@ -2,6 +2,8 @@
 //!
 //! The text becomes a tree with positions (`yaml`), which is read against each type's schema (`reader`). Services
 //! and processors are then built (`builder`), and joined through any groups (`outline`, `routes`, `graph`).
+//! A half-built flow is read in the same way (`draft`). Changes (`edit`) are made to a second tree, which keeps the
+//! text's spelling (`syntax`).
 
 mod builder;
 mod cases;
@@ -16,6 +18,7 @@ mod processors;
 mod reader;
 mod routes;
 mod shape;
+mod syntax;
 mod template;
 #[cfg(test)]
 mod tests;

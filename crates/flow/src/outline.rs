@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 
 use crate::{builder::unset_condition, problem::hint, reader::Reader, yaml::Node};
 
-const GROUP_KEYS: &[&str] = &["inputs", "outputs", "processors", "groups", "when_set", "description", "layout"];
+const GROUP_KEYS: &[&str] =
+    &["inputs", "outputs", "processors", "groups", "when_set", "description", "notes", "layout"];
 pub(crate) const END: &str = "end";
 
 #[derive(Default)]
@@ -55,6 +56,9 @@ impl Outline {
         self.names.entry(prefix.to_owned()).or_default();
         if let Some(layout) = reader.given(group, "layout") {
             reader.read::<IndexMap<String, [f64; 2]>>(&layout);
+        }
+        for note in reader.section(group, "notes").iter().filter(|note| note.is_map() || note.is_list()) {
+            reader.report(note.error("a note is text, not a list or a map"));
         }
         for node in reader.section(group, "processors") {
             self.add_name(reader, prefix, &node, Destination::Processor(self.processors.len()));
@@ -150,10 +154,16 @@ impl Outline {
 }
 
 fn check_name(reader: &mut Reader, node: &Node) {
-    let name = node.key();
+    reader.problems.extend(name_mistake(node.key()).map(|mistake| node.key_error(mistake)));
+}
+
+/// Why a processor, group or port may not have this name.
+pub(crate) fn name_mistake(name: &str) -> Option<&'static str> {
     if name == END {
-        reader.report(node.key_error("`end` is where routes stop; choose another name"));
+        Some("`end` is where routes stop; choose another name")
     } else if name.trim().is_empty() || name.contains(|letter: char| letter == '/' || letter.is_control()) {
-        reader.report(node.key_error("a name may not be empty, or hold `/` or a control character"));
+        Some("a name may not be empty, or hold `/` or a control character")
+    } else {
+        None
     }
 }

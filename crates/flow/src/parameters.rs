@@ -6,7 +6,13 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Problem, Severity, problem::hint, reader::Reader, template, yaml::Node};
+use crate::{
+    Problem, Settled, Severity,
+    problem::{HAS_NO_VALUE, hint},
+    reader::Reader,
+    template,
+    yaml::Node,
+};
 
 const VARIABLE_PREFIX: &str = "MILLRACE_PARAM_";
 
@@ -83,6 +89,19 @@ pub(crate) enum Parameter {
     Unset,
     /// Required, with no value.
     Missing,
+    /// Its declaration has a mistake, or its value could not be read.
+    Broken,
+}
+
+impl Parameter {
+    /// Why nothing that needs it can run.
+    pub fn lack(&self, name: &str) -> Option<String> {
+        match self {
+            Self::Missing => Some(format!("the parameter `{name}` {HAS_NO_VALUE}")),
+            Self::Broken => Some(format!("the parameter `{name}` has a mistake")),
+            Self::Set { .. } | Self::Unset => None,
+        }
+    }
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -94,14 +113,36 @@ struct Declaration {
 }
 
 /// Settles each parameter's value. `if_missing` says how bad it is for a required one to have none.
-pub(crate) fn declare(reader: &mut Reader, root: &Node, values: &Parameters, if_missing: Severity) {
+pub(crate) fn declare(
+    reader: &mut Reader,
+    root: &Node,
+    values: &Parameters,
+    if_missing: Severity,
+) -> IndexMap<String, Settled> {
     let declared = reader.section(root, "parameters");
+    let mut all = IndexMap::new();
     for node in &declared {
-        let parameter = settle(reader, node, values.value(node.key(), &declared), if_missing);
+        let given = values.value(node.key(), &declared);
+        let is_given = matches!(given, Ok(Some(_)));
+        let (parameter, secret) = settle(reader, node, given, if_missing);
+        let value = if let Parameter::Set { value, .. } = &parameter { Some(value.to_string()) } else { None };
+        let is_set = value.is_some();
+        all.insert(
+            node.key().to_owned(),
+            Settled { secret, value: value.filter(|_| !secret), is_set, is_given: is_given && is_set },
+        );
         reader.parameters.insert(node.key().to_owned(), parameter);
     }
-    for name in values.given.keys().filter(|name| !declared.iter().any(|node| node.key() == *name)) {
-        let hint = hint(name, declared.iter().map(Node::key));
+    all
+}
+
+/// Reports values that are given by name for parameters which the flow lacks.
+pub(crate) fn check_given(reader: &mut Reader, values: &Parameters) {
+    for name in values.given.keys() {
+        if reader.parameters.contains_key(name) {
+            continue;
+        }
+        let hint = hint(name, reader.parameters.keys().map(String::as_str));
         reader.report(Problem::new(
             None,
             format!("a value is given for `{name}`, but the flow has no such parameter{hint}"),
@@ -109,33 +150,40 @@ pub(crate) fn declare(reader: &mut Reader, root: &Node, values: &Parameters, if_
     }
 }
 
-fn settle(reader: &mut Reader, node: &Node, given: Result<Option<String>, String>, if_missing: Severity) -> Parameter {
+/// The parameter, and whether it is a secret.
+fn settle(
+    reader: &mut Reader,
+    node: &Node,
+    given: Result<Option<String>, String>,
+    if_missing: Severity,
+) -> (Parameter, bool) {
     let name = node.key();
     if !template::is_name(name) {
-        reader.report(node.key_error("a parameter's name is made of letters, digits, `_`, `-` and `.`"));
+        reader.report(node.key_error(template::NAME_RULE));
     }
     let (declaration, default) = if node.is_map() {
         (reader.read_fields::<Declaration>(node, &["default", "description"]), node.get("default"))
     } else {
         (Some(Declaration::default()), Some(node.clone()))
     };
+    let broken = (Parameter::Broken, declaration.as_ref().map_or(node.get("secret").is_some(), |known| known.secret));
     let default = default.filter(|default| !default.is_null());
     if let Some(default) = default.as_ref().filter(|default| default.text().is_none()) {
         reader.report(default.error("a parameter's value is text, not a list or a map"));
-        return Parameter::Missing;
+        return broken;
     }
-    let Some(Declaration { secret, optional }) = declaration else { return Parameter::Missing };
+    let Some(Declaration { secret, optional }) = declaration else { return broken };
     let how = format!("give it with `--param {name}=…`, `--param-file {name}=PATH` or {}", variable(name));
     if let Some(default) = default.as_ref().filter(|_| secret) {
         reader.report(default.error(format!("a secret's value may not be written in the flow; {how}")));
-        return Parameter::Missing;
+        return broken;
     }
-    let Some(given) = reader.accept(node, given) else { return Parameter::Missing };
+    let Some(given) = reader.accept(node, given) else { return broken };
     let value = given.or_else(|| default?.text().map(String::from));
-    match value.filter(|value| !(value.is_empty() && (optional || secret))) {
+    let parameter = match value.filter(|value| !(value.is_empty() && (optional || secret))) {
         Some(value) => {
             if secret {
-                reader.secrets.add(&value);
+                reader.add_secret(&value);
             }
             Parameter::Set { value: value.into(), secret }
         }
@@ -143,9 +191,10 @@ fn settle(reader: &mut Reader, node: &Node, given: Result<Option<String>, String
         None => {
             reader.report(Problem {
                 severity: if_missing,
-                ..node.key_error(format!("has no value; to run the flow, {how}"))
+                ..node.key_error(format!("{HAS_NO_VALUE}; to run the flow, {how}"))
             });
             Parameter::Missing
         }
-    }
+    };
+    (parameter, secret)
 }

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// How the message about a required parameter with no value starts, and how those about its uses end.
+pub(crate) const HAS_NO_VALUE: &str = "has no value";
+
 /// Both count from 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
@@ -16,7 +19,7 @@ pub enum Severity {
 }
 
 /// The part of a flow that a problem is in. Processors and groups are named with their groups.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Component {
     Flow,
     Parameter(String),
@@ -55,6 +58,14 @@ impl Problem {
     pub(crate) fn covers(&self, other: &Self) -> bool {
         let rest = other.field.strip_prefix(&self.field).filter(|_| !self.field.is_empty());
         self.component == other.component && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
+    }
+
+    /// Whether all that is wrong is that a required parameter has no value, here or in something that this uses.
+    pub fn is_missing_value(&self) -> bool {
+        match self.component {
+            Component::Parameter(_) => self.message.starts_with(HAS_NO_VALUE),
+            _ => self.message.strip_suffix(HAS_NO_VALUE).is_some_and(|start| start.ends_with("` ")),
+        }
     }
 
     pub fn is_error(&self) -> bool {

@@ -31,6 +31,8 @@ pub(crate) struct Sketch {
     /// With no routes yet, and `following` as it is written.
     pub step: Option<Step>,
     pub claims: Vec<String>,
+    /// Its `step` only holds its place in a draft.
+    pub is_placeholder: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -21,7 +21,7 @@ use crate::{
     yaml::Node,
 };
 
-const OTHERS: &str = "others";
+pub(crate) const OTHERS: &str = "others";
 
 /// One processor's routes.
 pub(crate) struct Routes {
@@ -82,12 +82,19 @@ pub(crate) struct Router<'a> {
     sketches: &'a [Sketch],
     /// Where each port leads.
     ports: Vec<Vec<Hop>>,
+    broken_ports: HashSet<usize>,
 }
 
 impl<'a> Router<'a> {
     pub fn new(reader: &mut Reader, outline: &'a Outline, sketches: &'a [Sketch]) -> Self {
-        let mut router = Self { outline, sketches, ports: Vec::new() };
-        router.ports = outline.ports.iter().map(|port| router.hops(reader, &port.node, &port.leads_into)).collect();
+        let mut router = Self { outline, sketches, ports: Vec::new(), broken_ports: HashSet::new() };
+        for (index, port) in outline.ports.iter().enumerate() {
+            let problems_before = reader.problems.len();
+            router.ports.push(router.hops(reader, &port.node, &port.leads_into));
+            if reader.problems.len() > problems_before {
+                router.broken_ports.insert(index);
+            }
+        }
         router
     }
 
@@ -116,7 +123,12 @@ impl<'a> Router<'a> {
         for (port, name) in sketch.relationships.iter().enumerate() {
             let target = given.get(name.as_str()).map(connect).or_else(|| default_target(sketch, port));
             let target = target.or_else(|| given.get(OTHERS).map(connect));
-            if target.is_none() && !is_unreadable && !is_meant(name, &misspelt) && !is_meant(OTHERS, &misspelt) {
+            if target.is_none()
+                && sketch.info.is_some()
+                && !is_unreadable
+                && !is_meant(name, &misspelt)
+                && !is_meant(OTHERS, &misspelt)
+            {
                 let message = format!("the relationship `{name}` is not routed; route it to a processor, or to `end`");
                 reader.report(match member.node.get("routes") {
                     Some(routes) => routes.key_error(message),
@@ -124,6 +136,12 @@ impl<'a> Router<'a> {
                 });
             }
             routings.push(Routing { relationship: name.clone(), target: target.unwrap_or(Target::DeadLetters) });
+        }
+        // An invalid processor keeps the queues of routes that no relationship takes for now.
+        for name in entries.iter().map(Node::key).filter(|name| sketch.is_placeholder || misspelt.contains(name)) {
+            if !sketch.relationships.iter().any(|known| known == name) {
+                routings.push(Routing { relationship: name.to_owned(), target: connect(&given[name]) });
+            }
         }
         Routes { routings, successors: queues.into_keys().collect() }
     }
@@ -140,7 +158,10 @@ impl<'a> Router<'a> {
     fn hop(&self, reader: &mut Reader, item: &Node, group: &str) -> Option<Hop> {
         let (name, limits) = if item.is_map() {
             let expire = reader.given(item, "expire").and_then(|node| longer_than_zero(reader, &node));
-            let HopRule { to, max_count, max_bytes } = reader.read_fields(item, &["expire"])?;
+            // A mistake in a limit does not hide where the route leads.
+            let unlimited = || Some(HopRule { to: item.get("to")?.text()?.into(), max_count: None, max_bytes: None });
+            let HopRule { to, max_count, max_bytes } =
+                reader.read_fields(item, &["expire"]).or_else(|| unlimited().filter(|_| reader.is_partial))?;
             if max_bytes == Some(ByteSize(0)) {
                 reader.report(item.find("max_bytes").error("must be more than zero"));
             }
@@ -202,10 +223,17 @@ impl<'a> Router<'a> {
                         .report(route.key_error(format!("passes the port `{name}` twice, with no processor between")));
                 }
                 Destination::Port(index) => {
+                    if reader.is_partial && self.broken_ports.contains(&index) {
+                        let name = self.outline.ports[index].node.key();
+                        reader.report(route.key_error(format!("passes the port `{name}`, which has a mistake")));
+                    }
                     for mut next in self.ports[index].iter().rev().cloned() {
                         reader.problems.extend(next.limits.merge(hop.limits).map(|limit| conflict(&hop, limit)));
                         hops.push(next);
                     }
+                }
+                Destination::Broken if reader.is_partial => {
+                    reader.report(route.key_error("passes the ports of a group that has a mistake"));
                 }
                 Destination::Group { .. } | Destination::Broken => {}
             }
@@ -222,7 +250,8 @@ fn unknown_relationships<'a>(
 ) -> Vec<&'a str> {
     let Some(info) = sketch.info else { return Vec::new() };
     // Settings that could not be built may have been going to add relationships, which keys in them name.
-    let settings = processor.entries().into_iter().filter(|setting| sketch.step.is_none() && setting.key() != "routes");
+    let is_unbuilt = sketch.step.is_none() || sketch.is_placeholder;
+    let settings = processor.entries().into_iter().filter(|setting| is_unbuilt && setting.key() != "routes");
     let possible: Vec<_> = settings.flat_map(|setting| setting.entries()).collect();
     let known = || sketch.relationships.iter().map(String::as_str).chain([OTHERS]);
     let is_known = |name: &str| known().chain(possible.iter().map(Node::key)).any(|known| known == name);

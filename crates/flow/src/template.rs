@@ -8,6 +8,8 @@ pub(crate) enum Part<'a> {
     Parameter(&'a str),
 }
 
+pub(crate) const NAME_RULE: &str = "a parameter's name is made of letters, digits, `_`, `-` and `.`";
+
 pub(crate) fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(is_name_letter)
 }
@@ -42,6 +44,27 @@ pub(crate) fn split(mut text: &str) -> Result<Vec<Part<'_>>, String> {
     parts.push(Part::Literal(text));
     parts.retain(|part| *part != Part::Literal(""));
     Ok(parts)
+}
+
+/// The parameters that `text` uses.
+pub(crate) fn parameters(text: &str) -> impl Iterator<Item = &str> {
+    split(text)
+        .into_iter()
+        .flatten()
+        .filter_map(|part| if let Part::Parameter(name) = part { Some(name) } else { None })
+}
+
+/// `text` with its uses of the parameter `old` changed to `new`.
+pub(crate) fn rename(text: &str, old: &str, new: &str) -> String {
+    let (mut renamed, mut done) = (String::new(), 0);
+    for (brace, _) in text.match_indices('{') {
+        let hashes = brace - text[..brace].trim_end_matches('#').len();
+        if hashes % 2 == 1 && name_in_braces(&text[brace..]) == Some(old) {
+            renamed.extend([&text[done..=brace], new]);
+            done = brace + 1 + old.len();
+        }
+    }
+    renamed + &text[done..]
 }
 
 /// Puts an expression together from its own text and from values that must not be run.

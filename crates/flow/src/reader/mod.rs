@@ -2,7 +2,12 @@
 
 mod scalar;
 
-use std::fmt::Display;
+use std::{
+    any::TypeId,
+    collections::{HashMap, HashSet},
+    fmt::Display,
+    rc::Rc,
+};
 
 use indexmap::IndexMap;
 use millrace_sdk::{plan::Secrets, schema_of};
@@ -21,6 +26,9 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Reader {
     pub problems: Vec<Problem>,
+    /// Set where parts of a flow may run though others are wrong. Nothing then stands in for a parameter, and each
+    /// part that cannot run gets an error of its own.
+    pub is_partial: bool,
     pub parameters: IndexMap<String, Parameter>,
     pub secrets: Secrets,
     /// Set while reading something that `when_set` has switched off. Its unset parameters get stand-ins.
@@ -29,6 +37,8 @@ pub(crate) struct Reader {
     pub stand_ins: Vec<(Node, String)>,
     /// The bytes that parameters have added to settings.
     filled: usize,
+    known_secrets: HashSet<String>,
+    shapes: HashMap<TypeId, Rc<Shape>>,
 }
 
 /// A map's usable fields, and the names of those that are not.
@@ -49,6 +59,16 @@ impl Reader {
 
     pub fn refuse<T>(&mut self, node: &Node, message: impl Display) -> Option<T> {
         self.accept(node, Err(message))
+    }
+
+    pub fn add_secret(&mut self, value: &str) {
+        if self.known_secrets.insert(value.to_owned()) {
+            self.secrets.add(value);
+        }
+    }
+
+    fn shape_of<T: JsonSchema + 'static>(&mut self) -> Rc<Shape> {
+        self.shapes.entry(TypeId::of::<T>()).or_insert_with(|| Shape::of(schema_of::<T>().as_value()).into()).clone()
     }
 
     pub fn has_errors(&self) -> bool {
@@ -93,14 +113,22 @@ impl Reader {
         unknown
     }
 
-    pub fn read<T: DeserializeOwned + JsonSchema>(&mut self, node: &Node) -> Option<T> {
-        let value = self.value(node, &Shape::of(schema_of::<T>().as_value()))?;
+    pub fn read<T: DeserializeOwned + JsonSchema + 'static>(&mut self, node: &Node) -> Option<T> {
+        let shape = self.shape_of::<T>();
+        let value = self.value(node, &shape)?;
         self.deserialize(node, value)
     }
 
     /// Reads a map that may also hold the keys in `besides`, which are the caller's to read.
-    pub fn read_fields<T: DeserializeOwned + JsonSchema>(&mut self, node: &Node, besides: &[&str]) -> Option<T> {
-        let value = self.object(node, &Object::of(schema_of::<T>().as_value()), besides)?;
+    pub fn read_fields<T: DeserializeOwned + JsonSchema + 'static>(
+        &mut self,
+        node: &Node,
+        besides: &[&str],
+    ) -> Option<T> {
+        let value = match &*self.shape_of::<T>() {
+            Shape::Object(object) => self.object(node, object, besides)?,
+            other => self.value(node, other)?,
+        };
         self.deserialize(node, value)
     }
 

@@ -45,7 +45,7 @@ impl Reader {
         let text = self.fill(node, &parts, shape, false)?;
         let stood_in = self.stand_ins.len() > stand_ins_before;
         if format(shape) == "secret" && !stood_in {
-            self.secrets.add(&text);
+            self.add_secret(&text);
             if let [Part::Literal(_)] = parts[..] {
                 self.report(node.warning("a secret is written in the flow; use a parameter with `secret: true`"));
             }
@@ -86,7 +86,12 @@ impl Reader {
                         complete = false;
                         continue;
                     }
-                    Some(Parameter::Unset | Parameter::Missing) => {
+                    Some(lacking @ (Parameter::Missing | Parameter::Broken)) if self.is_partial && !self.disabled => {
+                        self.problems.extend(lacking.lack(name).map(|message| node.error(message)));
+                        complete = false;
+                        continue;
+                    }
+                    Some(Parameter::Unset | Parameter::Missing | Parameter::Broken) => {
                         self.stand_ins.push((node.clone(), name.to_owned()));
                         (if index == 0 { stand_in(shape).into() } else { "1".into() }, false)
                     }
@@ -111,7 +116,7 @@ impl Reader {
                 && secret
                 && *written != *value
             {
-                self.secrets.add(&written);
+                self.add_secret(&written);
             }
         }
         complete.then(|| writer.finish())

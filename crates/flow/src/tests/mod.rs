@@ -1,13 +1,20 @@
 //! The loader, on a few small types that stand for the real ones.
 
+mod drafts;
+mod edits;
+mod merges;
 mod mistakes;
 mod plans;
+mod random_edits;
+mod secrets;
 mod types;
 mod values;
 
 use millrace_sdk::{Shared, plan::Step};
 
 use crate::{Document, Loaded, Parameters, Problems, Purpose};
+
+const IRISH_RAIL: &str = include_str!("../../../../flows/irish-rail.yaml");
 
 /// `version: 1` is added as the last line, so that line numbers are those of `text`.
 fn document(text: &str) -> Document {

@@ -10,7 +10,7 @@ use millrace_sdk::{
 use super::{document, load, load_for, parameters, step, types};
 use crate::{Parameters, Purpose};
 
-fn routes(step: &Step) -> String {
+pub fn routes(step: &Step) -> String {
     let route = |routing: &millrace_sdk::plan::Routing| match &routing.target {
         Target::Steps(connections) => {
             format!("{}>{}", routing.relationship, connections.iter().map(|to| &*to.to).collect::<Vec<_>>().join("+"))

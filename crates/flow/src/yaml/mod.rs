@@ -6,7 +6,7 @@ mod parse;
 use std::{fmt::Display, iter, rc::Rc};
 
 use indexmap::IndexMap;
-pub(crate) use parse::parse;
+pub(crate) use parse::{MAX_DEPTH, parse, tree_of};
 
 use crate::{Component, Position, Problem, Severity};
 
@@ -95,6 +95,20 @@ impl Node {
     pub fn get(&self, key: &str) -> Option<Self> {
         let Kind::Map(entries) = self.kind() else { return None };
         entries.get(key).map(|(position, tree)| self.child(Segment::Key(key.into(), *position), tree))
+    }
+
+    /// Roughly its bytes, were the aliases in it written out.
+    pub fn size(&self) -> usize {
+        self.0.tree.size
+    }
+
+    /// How many entries or items it has.
+    pub fn len(&self) -> usize {
+        match self.kind() {
+            Kind::List(items) => items.len(),
+            Kind::Map(entries) => entries.len(),
+            _ => 0,
+        }
     }
 
     /// The values of a map. Anything else has none.

@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 
 use super::{Kind, Node, Tree, comments};
-use crate::{Document, Position, Problem};
+use crate::{Document, Position, Problem, Problems, document::too_large};
 
-const MAX_DEPTH: usize = 64;
+pub(crate) const MAX_DEPTH: usize = 64;
 /// Text grows by less than this when each of its values counts as a byte more, so only aliases can pass it.
 const MAX_EXPANDED_SIZE: usize = 2 * Document::MAX_SIZE;
 /// Each is placed by a search of the tree.
@@ -16,6 +16,9 @@ const MAX_MISTAKES: usize = 100;
 
 /// The tree and the mistakes that did not prevent it, or else those that did.
 pub(crate) fn parse(text: &str) -> Result<(Node, Vec<Problem>), Vec<Problem>> {
+    if text.len() > Document::MAX_SIZE {
+        return Err(vec![Problem::new(None, too_large())]);
+    }
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let mut builder = Builder::default();
     for event in Parser::new_from_str(&text) {
@@ -29,6 +32,11 @@ pub(crate) fn parse(text: &str) -> Result<(Node, Vec<Problem>), Vec<Problem>> {
     let place = |(position, message)| Problem { position: Some(position), ..root.before(position).error(message) };
     let problems = mistakes.take(MAX_MISTAKES).map(place).collect();
     Ok((root, problems))
+}
+
+/// The tree alone, for those who leave its mistakes to the loader.
+pub(crate) fn tree_of(text: &str) -> Result<Node, Problems> {
+    parse(text).map(|(root, _)| root).map_err(Problems)
 }
 
 fn position(marker: &Marker) -> Position {
