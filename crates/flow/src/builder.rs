@@ -21,6 +21,8 @@ use crate::{
 };
 
 const SERVICE_KEYS: &[&str] = &["type", "when_set", "description"];
+/// Types of service that a processor does not get by their being the only one.
+const USED_ONLY_BY_NAME: &[&str] = &["RateLimit"];
 
 pub(crate) struct Builder<'a> {
     flow: &'a str,
@@ -58,6 +60,8 @@ pub(crate) struct Recipe<T> {
     pub build: fn(Value, &mut Build) -> Result<T, Invalid>,
     /// The keys beside its settings.
     pub own_keys: &'static [&'static str],
+    /// What its `service` setting names.
+    pub service_type: Option<&'static str>,
 }
 
 impl<'a> Builder<'a> {
@@ -103,26 +107,24 @@ impl<'a> Builder<'a> {
     }
 
     /// The broken service that these settings name, or that they would get without naming it.
-    fn broken_service_for<T>(&self, name: &str, recipe: &Recipe<T>, fields: &Fields) -> Option<&BrokenService> {
+    fn broken_service_for<T>(&self, recipe: &Recipe<T>, fields: &Fields) -> Option<&BrokenService> {
+        let implied = recipe.service_type.filter(|kind| !USED_ONLY_BY_NAME.contains(kind));
         self.broken_services.iter().find(|broken| match fields.values.get("service") {
             Some(named) => *named == broken.name,
-            None => {
-                // Only its build knows which type of service a processor takes, and says so when refusing a name.
-                let mut settings = fields.values.clone();
-                settings.insert("service".into(), broken.name.as_str().into());
-                let mut build = Build::new(self.flow, name, self.folder, &[], self.shared);
-                (recipe.build)(settings.into(), &mut build).is_err_and(|invalid| {
-                    invalid.field == "service"
-                        && broken.type_name.is_none_or(|kind| invalid.message.contains(&format!("no `{kind}` ")))
-                })
-            }
+            None => implied.is_some() && (broken.type_name.is_none() || broken.type_name == implied),
         })
     }
 
     fn service(&self, reader: &mut Reader, node: &Node) -> Option<Service> {
         let known = &self.registry.services;
         let kind = &known[find_type(reader, node, "service", known.iter().map(|kind| kind.name).collect())?];
-        let recipe = Recipe { type_name: kind.name, schema: kind.schema, build: kind.build, own_keys: SERVICE_KEYS };
+        let recipe = Recipe {
+            type_name: kind.name,
+            schema: kind.schema,
+            build: kind.build,
+            own_keys: SERVICE_KEYS,
+            service_type: None,
+        };
         let Built { instance, fingerprint, .. } = self.build(reader, node, node.key(), &recipe)?;
         let instance = self.shared.keep(&format!("service {} {} {fingerprint}", self.flow, node.key()), instance);
         Some(Service { name: node.key().to_owned(), instance, fingerprint })
@@ -148,9 +150,7 @@ impl<'a> Builder<'a> {
             if reader.problems[problems_before..].iter().any(Problem::is_missing_value) {
                 return None;
             }
-            if object.fields.contains_key("service")
-                && let Some(broken) = self.broken_service_for(name, recipe, &fields)
-            {
+            if let Some(broken) = self.broken_service_for(recipe, &fields) {
                 reader.report(place(node, &Invalid::new("service", &broken.message)));
                 return None;
             }

@@ -74,7 +74,13 @@ impl Sketch {
             [Relationship::FAILURE].iter().chain(info.relationships).map(|route| route.name.to_owned()).collect();
         let mut sketch = Self { info: Some(info), relationships: declared, ..Self::default() };
 
-        let recipe = Recipe { type_name: info.name, schema: kind.schema, build: kind.build, own_keys: PROCESSOR_KEYS };
+        let recipe = Recipe {
+            type_name: info.name,
+            schema: kind.schema,
+            build: kind.build,
+            own_keys: PROCESSOR_KEYS,
+            service_type: info.service.map(|service| service.type_name),
+        };
         if let Some(Built { instance, build, fingerprint }) = builder.build(reader, node, name, &recipe) {
             let (schedule, schedule_text) = schedule.unzip();
             let mut step = Step {

@@ -14,6 +14,8 @@ use crate::{
     template,
 };
 
+/// A service's type ends the names of the types that it serves, as in `PublishKafka`. These have another ending.
+const SERVED_TYPES: &[(&str, &str)] = &[("Redis", "Cache")];
 /// Between boxes that are pasted with no places of their own.
 const SPACING: f64 = 300.0;
 
@@ -62,11 +64,13 @@ impl Editor {
         self.processors().iter().any(|(_, processor)| processor.text_at("service") == Some(name))
     }
 
-    /// A processor need not name the only service of a type. Such types share a word, as `Kafka` and `PublishKafka` do.
+    /// A processor need not name the only service of a type.
     fn may_use(&self, service: &Item) -> bool {
+        let kind = service.value.text_at("type").unwrap_or_default();
+        let ending = SERVED_TYPES.iter().find(|(known, _)| *known == kind).map_or(kind, |(_, ending)| ending);
         let is_implied = |processor: &Node| {
-            let types = processor.text_at("type").zip(service.value.text_at("type"));
-            processor.get("service").is_none() && types.is_some_and(|(own, service)| own.contains(service))
+            let is_served = processor.text_at("type").is_some_and(|own| !ending.is_empty() && own.ends_with(ending));
+            is_served && processor.get("service").is_none()
         };
         self.names_service(&service.key) || self.processors().iter().any(|(_, processor)| is_implied(processor))
     }

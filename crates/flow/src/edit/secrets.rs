@@ -104,14 +104,16 @@ fn find(root: &Node, registry: &Registry) -> IndexSet<Path> {
     finder.found
 }
 
+type NamedSchema = (&'static str, fn() -> schemars::Schema);
+
 /// The shapes of types' settings, made when first needed.
 struct Types {
-    schemas: Vec<(&'static str, fn() -> schemars::Schema)>,
+    schemas: Vec<NamedSchema>,
     shapes: HashMap<Option<usize>, Shape>,
 }
 
 impl Types {
-    fn new(schemas: Vec<(&'static str, fn() -> schemars::Schema)>) -> Self {
+    fn new(schemas: Vec<NamedSchema>) -> Self {
         Self { schemas, shapes: HashMap::new() }
     }
 

@@ -204,7 +204,7 @@ impl<'a> Printer<'a> {
                 Some(if was_here && fits { column } else { fresh })
             }
             // `processors: {}` was only waiting to be filled.
-            Form::Flow { .. } if role.may_be_inline() || node.items.iter().any(|item| is_in_flow(item)) => None,
+            Form::Flow { .. } if role.may_be_inline() || node.items.iter().any(is_in_flow) => None,
             _ => (!role.may_be_inline() || !self.fits_on_line(node, margin)).then_some(fresh),
         }
     }

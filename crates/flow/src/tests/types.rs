@@ -118,7 +118,7 @@ struct Put {
 }
 
 impl Definition for Put {
-    const INFO: Info = Info::new("Put", &[relationship("success")]).sink();
+    const INFO: Info = Info::new("Put", &[relationship("success")]).sink().needs("Pool");
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         if let Some(token) = self.token.filter(|token| token.expose().contains(' ')) {
