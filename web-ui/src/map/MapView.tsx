@@ -1,0 +1,22 @@
+import type { Map } from "leaflet";
+import { lazy, Suspense } from "react";
+
+import { Loading } from "../ui";
+
+export interface MapViewProps {
+  /** Its accessible name. */
+  label: string;
+  /** Gives the Leaflet map to draw on, and `undefined` when that is gone. A state setter will do. */
+  onMap: (map: Map | undefined) => void;
+}
+
+const LeafletMap = lazy(() => import("./LeafletMap"));
+
+/** A map that fills its parent and contacts no host. */
+export function MapView(props: MapViewProps) {
+  return (
+    <Suspense fallback={<Loading />}>
+      <LeafletMap {...props} />
+    </Suspense>
+  );
+}
