@@ -1,6 +1,12 @@
 //! The task that writes the ledger's cuts to the store, and only then releases acknowledgements.
 
-use std::{collections::BTreeMap, io, mem, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    io::{self, ErrorKind},
+    mem,
+    sync::Arc,
+    time::Duration,
+};
 
 use bytes::Bytes;
 use millrace_store::Change;
@@ -46,6 +52,11 @@ pub async fn run(core: Arc<Core>, stop: CancellationToken) -> io::Result<()> {
             return result.and_then(|()| core.store.close());
         }
 
+        let is_full = |error: &io::Error| matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+        let full = result.as_ref().is_err_and(is_full) || !core.store.has_reserve();
+        if full || troubled {
+            core.history.set_disk_full(full);
+        }
         let trouble = result
             .err()
             .map(|error| error.to_string())

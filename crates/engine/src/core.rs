@@ -3,13 +3,14 @@
 use std::{io, ops::ControlFlow};
 
 use bytes::Bytes;
-use millrace_sdk::{FlowFile, Receipt, Spool};
+use millrace_history::History;
+use millrace_sdk::{Receipt, Spool};
 use millrace_store::Store;
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
 
 use crate::{
-    ledger::{Batch, BatchId, Committed, Contents, Ledger, Load, Progress, QueueId, StepId, Transaction},
+    ledger::{Batch, BatchId, Committed, Ledger, Load, Progress, QueueId, StepId, Transaction, View},
     stored::{
         self,
         content_files::ContentFiles,
@@ -38,6 +39,7 @@ pub struct Core {
     pub ledger: Mutex<Ledger>,
     pub store: Store,
     pub spool: Spool,
+    pub history: History,
     pub values: ValueLayers,
     pub content_files: ContentFiles,
     pub identity: String,
@@ -49,7 +51,7 @@ pub struct Core {
 }
 
 impl Core {
-    pub fn recover(store: Store, spool: Spool) -> io::Result<Self> {
+    pub fn recover(store: Store, spool: Spool, history: History) -> io::Result<Self> {
         Ok(Self {
             ledger: Mutex::new(recovery::ledger(&store)?),
             content_files: recovery::content_files(&store, &spool)?,
@@ -60,6 +62,7 @@ impl Core {
             activity: Notify::new(),
             store,
             spool,
+            history,
         })
     }
 
@@ -119,22 +122,36 @@ impl Core {
         Ok(())
     }
 
-    /// Visits, in order and in flat memory, the batches of a queue that has no consumer.
-    pub fn read<B>(
+    /// Visits the wanted batches from `first` on, in order and in flat memory, and says of each whether it was read
+    /// from disk. One that is damaged, or has gone since the view was taken, has no FlowFiles.
+    pub fn scan<B>(
         &self,
-        contents: Contents,
-        mut visit: impl FnMut(BatchId, &[FlowFile]) -> ControlFlow<B>,
+        view: View,
+        first: BatchId,
+        is_wanted: impl Fn(BatchId) -> bool,
+        mut visit: impl FnMut(&Batch, bool) -> ControlFlow<B>,
     ) -> io::Result<ControlFlow<B>> {
-        for id in self.batch_ids(contents.queue, 0, contents.stored)? {
-            let batch = self.read_batch(contents.queue, id)?;
-            if let stop @ ControlFlow::Break(_) = visit(id, batch.as_ref().map_or(&[], |batch| &batch.files)) {
-                return Ok(stop);
+        let is_visited = |batch: &&Batch| batch.id >= first && is_wanted(batch.id);
+        if let stop @ ControlFlow::Break(_) = view.open.iter().filter(is_visited).try_for_each(|one| visit(one, false))
+        {
+            return Ok(stop);
+        }
+        let (mut after, last) = (view.stored.0.max(first.saturating_sub(1)), view.stored.1);
+        while after < last {
+            let ids = self.batch_ids(view.queue, after, LOAD_BATCHES)?;
+            after = ids.get(LOAD_BATCHES as usize - 1).copied().unwrap_or(last);
+            for id in ids.into_iter().filter(|&id| id <= last && is_wanted(id)) {
+                let batch = self.read_batch(view.queue, id)?;
+                let batch = batch.unwrap_or_else(|| Batch::new(id, Vec::new(), 0, Progress::default()));
+                if let stop @ ControlFlow::Break(_) = visit(&batch, true) {
+                    return Ok(stop);
+                }
             }
         }
-        Ok(contents.fresh.iter().try_for_each(|(id, files)| visit(*id, files)))
+        Ok(view.fresh.iter().filter(is_visited).try_for_each(|batch| visit(batch, false)))
     }
 
-    fn batch_ids(&self, queue: QueueId, after: BatchId, limit: u64) -> io::Result<Vec<BatchId>> {
+    pub fn batch_ids(&self, queue: QueueId, after: BatchId, limit: u64) -> io::Result<Vec<BatchId>> {
         if limit == 0 {
             return Ok(Vec::new());
         }
@@ -142,11 +159,13 @@ impl Core {
         Ok(self.store.keys(&prefix, Some(&after), limit as usize)?.iter().map(|key| keys::id_at(key, 1)).collect())
     }
 
-    /// `None` if it is damaged.
+    /// `None` if it is damaged or gone.
     fn read_batch(&self, queue: QueueId, id: BatchId) -> io::Result<Option<Batch>> {
         let read = || {
+            // These are let go after the record is, so a batch that is finished meanwhile does not look damaged.
+            let blobs = self.content_files.of(id);
             let Some(record) = self.store.get(&keys::numbered(keys::BATCH, &[queue, id]))? else { return Ok(None) };
-            let (files, queued_at) = stored::batch::decode(&record, &self.content_files.of(id))?;
+            let (files, queued_at) = stored::batch::decode(&record, &blobs)?;
             let progress = self.store.get(&keys::numbered(keys::PROGRESS, &[queue, id]))?;
             let progress: Option<Progress> = progress.map(|bytes| stored::decode(&bytes)).transpose()?;
             io::Result::Ok(Some(Batch::new(id, files, queued_at, progress.unwrap_or_default())))

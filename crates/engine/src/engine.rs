@@ -1,23 +1,35 @@
 //! The engine's public face: open, edit, watch and stop.
 
+mod control;
 mod edit;
-pub mod pending;
+mod queues;
+mod status;
+mod take_out;
+mod task;
 
-use std::{collections::HashMap, fs, io, ops::ControlFlow, path::Path, sync::Arc, time::Duration};
+use std::{collections::HashMap, fs, io, path::Path, sync::Arc, time::Duration};
 
-use millrace_sdk::{FlowFile, Spool};
+use millrace_history::History;
+use millrace_sdk::Spool;
 use millrace_store::Store;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::{
-    task::JoinHandle,
-    time::{Instant, sleep_until},
+    task::{JoinHandle, spawn_blocking},
+    time::{Instant, sleep_until, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-pub use self::edit::Applied;
-use crate::{checkpoint, core::Core, ledger::QueueName, runner::RunningStep};
+use self::task::{Task, end_all};
+pub use self::{
+    edit::{Applied, Change},
+    status::{FlowStatus, StepStatus},
+    take_out::{Disposal, Selection},
+};
+use crate::{Records, checkpoint, core::Core, runner::RunningStep};
 
+/// How long a call that must be on disk waits for a disk that takes no writes.
+const SYNC_PATIENCE: Duration = Duration::from_secs(10);
 /// How long sources, and then the other steps, get to finish the work in hand when the server stops.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(4);
 
@@ -36,14 +48,22 @@ pub enum Error {
     NoQueue(u64),
 }
 
-#[derive(Clone, Debug)]
-pub struct QueueStatus {
-    /// The same after a restart.
-    pub id: u64,
-    pub name: QueueName,
-    pub limits: millrace_sdk::plan::Limits,
-    pub count: u64,
-    pub bytes: u64,
+impl Error {
+    fn takes_no_input(step: &str) -> Self {
+        Self::Refused(format!("`{step}` is not a processor of the flow that takes input"))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Bytes of disk. With 0 there is no history.
+    pub history_budget: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { history_budget: 256_000_000 }
+    }
 }
 
 /// Use it inside a tokio runtime. Dropping it without [`Engine::shutdown`] is a crash: nothing more is written.
@@ -57,13 +77,12 @@ pub struct Engine {
     _scratch: Option<TempDir>,
 }
 
-struct Task {
-    step: Arc<RunningStep>,
-    handle: AbortOnDropHandle<()>,
-}
-
 impl Engine {
     pub fn open(directory: &Path) -> Result<Self, Error> {
+        Self::open_with(directory, Options::default())
+    }
+
+    pub fn open_with(directory: &Path, options: Options) -> Result<Self, Error> {
         let store = Store::open(directory)?;
         store.damage().iter().for_each(|damage| tracing::warn!(%damage, "recovered the data directory"));
         let content = directory.join("content");
@@ -71,18 +90,25 @@ impl Engine {
             fs::create_dir(&content)?;
             fs::File::open(directory)?.sync_all()?;
         }
-        Self::start(store, &content, None)
+        let history = History::open(&directory.join("history"), options.history_budget, Spool::new(&content))
+            .inspect_err(|error| tracing::warn!(%error, "cannot open the history, so none is kept"));
+        Self::start(store, &content, history.unwrap_or_default(), None)
     }
 
-    /// Keeps nothing once it is dropped. Large content goes to a temporary folder meanwhile.
+    /// Keeps no history, and nothing once it is dropped. Large content goes to a temporary folder meanwhile.
     pub fn in_memory() -> Result<Self, Error> {
         let scratch = tempfile::Builder::new().prefix("millrace-").tempdir()?;
         let content = scratch.path().to_owned();
-        Self::start(Store::in_memory()?, &content, Some(scratch))
+        Self::start(Store::in_memory()?, &content, History::default(), Some(scratch))
     }
 
-    pub(crate) fn start(store: Store, content: &Path, scratch: Option<TempDir>) -> Result<Self, Error> {
-        let core = Arc::new(Core::recover(store, Spool::new(content))?);
+    pub(crate) fn start(
+        store: Store,
+        content: &Path,
+        history: History,
+        scratch: Option<TempDir>,
+    ) -> Result<Self, Error> {
+        let core = Arc::new(Core::recover(store, Spool::new(content), history)?);
         let stop_checkpoints = CancellationToken::new();
         let checkpoints: JoinHandle<_> = tokio::spawn(checkpoint::run(core.clone(), stop_checkpoints.clone()));
         let checkpoints = Mutex::new(Some(AbortOnDropHandle::new(checkpoints)));
@@ -100,48 +126,27 @@ impl Engine {
         &self.core.spool
     }
 
-    pub fn records(&self) -> crate::Records {
-        crate::Records(self.core.clone())
+    pub fn records(&self) -> Records {
+        Records(self.core.clone())
     }
 
-    /// Every queue, bins and dead letters included.
-    pub fn queues(&self) -> Vec<QueueStatus> {
-        let sizes = self.core.ledger.lock().sizes();
-        sizes
-            .into_iter()
-            .map(|(id, name, limits, size)| QueueStatus { id, name, limits, count: size.count, bytes: size.bytes })
-            .collect()
+    pub fn history(&self) -> History {
+        self.core.history.clone()
     }
 
-    /// Visits the oldest FlowFiles in a bin or in dead letters. It may read the disk.
-    pub fn peek(&self, queue: &QueueName, mut limit: usize, mut visit: impl FnMut(&FlowFile)) -> io::Result<()> {
-        let Some(contents) = self.core.ledger.lock().contents(queue) else { return Ok(()) };
-        let visit_batch = |_, files: &[FlowFile]| {
-            files.iter().take(limit).for_each(&mut visit);
-            limit = limit.saturating_sub(files.len());
-            if limit == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        self.core.read(contents, visit_batch).map(drop)
-    }
-
-    /// The last passing fault of each step that has had one within `recent`, as flow, step and cause.
-    pub fn troubles(&self, recent: Duration) -> Vec<(String, String, String)> {
-        let trouble = |step: Arc<RunningStep>| {
-            let (_, cause) =
-                step.last_trouble.lock().clone().filter(|(at, _)| step.retrying.get() > 0 || at.elapsed() <= recent)?;
-            Some((step.flow.to_string(), step.name.to_string(), cause))
-        };
-        self.steps().into_iter().filter_map(trouble).collect()
-    }
-
-    /// Resolves once nothing is queued or running, apart from bins, dead letters and what waits for time to pass.
+    /// Resolves once nothing is queued or running, apart from bins, dead letters, and what waits for time to pass or
+    /// for a stopped step.
     pub async fn settle(&self) {
         loop {
             let activity = self.core.activity.notified();
             let steps = self.steps();
             let is_active = {
                 let ledger = self.core.ledger.lock();
-                steps.iter().any(|step| ledger.has_work(step.id) && (step.paused.get() == 0 || step.busy.get() > 0))
+                let has_work = |step: &RunningStep| match step.is_running_once() {
+                    true => !step.is_source,
+                    false => step.runs_on() && ledger.has_work(step.id),
+                };
+                steps.iter().any(|step| has_work(step) && (step.paused.get() == 0 || step.busy.get() > 0))
             };
             if !is_active {
                 return;
@@ -152,8 +157,9 @@ impl Engine {
 
     /// Fires every timer now, which flushes bins, and lets the results settle. Repeats for the bins that those fill.
     pub async fn fire_timers(&self) {
-        for _ in self.steps() {
-            self.core.change(|ledger| ledger.expire_timers());
+        let running: Vec<_> = self.steps().iter().filter(|step| step.runs_on()).map(|step| step.id).collect();
+        for _ in &running {
+            self.core.change(|ledger| ledger.expire_timers(&running));
             self.settle().await;
         }
     }
@@ -175,9 +181,9 @@ impl Engine {
     pub async fn shutdown(&self) -> Result<(), Error> {
         let _editing = self.editing.lock().await;
         let tasks = self.flows.lock().drain().flat_map(|(_, tasks)| tasks).collect::<Vec<_>>();
-        let (sources, others): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|task| task.step.is_source);
-        stop_all(sources, SHUTDOWN_GRACE).await;
-        stop_all(others, SHUTDOWN_GRACE).await;
+        let (sources, others): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|task| task.running.is_source);
+        end_all(sources, SHUTDOWN_GRACE).await;
+        end_all(others, SHUTDOWN_GRACE).await;
         self.core.ledger.lock().fence_all();
         self.stop_checkpoints.cancel();
         let Some(checkpoints) = self.checkpoints.lock().take() else { return Ok(()) };
@@ -185,19 +191,26 @@ impl Engine {
     }
 
     fn steps(&self) -> Vec<Arc<RunningStep>> {
-        self.flows.lock().values().flatten().map(|task| task.step.clone()).collect()
+        self.flows.lock().values().flatten().map(|task| task.running.clone()).collect()
     }
-}
 
-/// Asks the tasks to stop, and abandons those that have not within `grace`.
-async fn stop_all(mut tasks: Vec<Task>, grace: Duration) {
-    tasks.iter().for_each(|task| task.step.stop.cancel());
-    _ = tokio::time::timeout(grace, futures::future::join_all(tasks.iter_mut().map(|task| &mut task.handle))).await;
-}
+    /// No edit takes effect meanwhile.
+    fn with_task<T>(&self, flow: &str, step: &str, act: impl FnOnce(&mut Task) -> T) -> Result<T, Error> {
+        let mut flows = self.flows.lock();
+        let task = flows.get_mut(flow).into_iter().flatten().find(|task| task.step.name == step);
+        task.map(act).ok_or_else(|| Error::Refused(format!("the flow `{flow}` has no processor `{step}`")))
+    }
 
-impl Drop for Task {
-    /// Work on other threads cannot be aborted, so it is told.
-    fn drop(&mut self) {
-        self.step.stop.cancel();
+    async fn synced(&self) -> Result<(), Error> {
+        let stalled = |_| io::Error::new(io::ErrorKind::TimedOut, "the change is made, but the disk takes no writes");
+        Ok(timeout(SYNC_PATIENCE, self.core.sync()).await.map_err(stalled)?.map_err(io::Error::other)?)
+    }
+
+    async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Core) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let core = self.core.clone();
+        spawn_blocking(move || work(&core)).await?
     }
 }

@@ -13,7 +13,8 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
-pub use engine::pending::*;
-pub use engine::{Applied, Engine, Error, QueueStatus};
-pub use ledger::{QueueName, Role};
+pub use engine::{Applied, Change, Disposal, Engine, Error, FlowStatus, Options, Selection, StepStatus};
+pub use ledger::{Leftovers, Position, QueueName, QueueStatus, Role};
+pub use millrace_history::{Coverage, Event, EventId, Found, History, Kind, Query, Trail};
 pub use records::Records;
+pub use runner::{Tap, Tapped};

@@ -24,12 +24,14 @@ pub trait Rows: Send + Sync {
 pub(crate) struct Attributes {
     table: Option<Arc<dyn Rows>>,
     row: u32,
+    /// The FlowFile's mark. It is kept here because it fits beside `row`, where it takes no memory.
+    pub mark: u32,
     pub overlay: Overlay,
 }
 
 impl Attributes {
     pub fn from_row(table: Arc<dyn Rows>, row: u32) -> Self {
-        Self { table: Some(table), row, overlay: Overlay::default() }
+        Self { table: Some(table), row, mark: 0, overlay: Overlay::default() }
     }
 
     #[inline]

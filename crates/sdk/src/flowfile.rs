@@ -66,6 +66,16 @@ impl FlowFile {
         self.id
     }
 
+    /// The engine keeps this. It is 0 unless the history follows this FlowFile, and then names its last event.
+    #[inline]
+    pub fn mark(&self) -> u32 {
+        self.attributes.mark
+    }
+
+    pub fn set_mark(&mut self, mark: u32) {
+        self.attributes.mark = mark;
+    }
+
     pub fn uuid(&self) -> String {
         // The id is a counter. Multiplying by an odd number spreads it over all the digits, and keeps ids distinct.
         let spread = u128::from(self.id).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835);

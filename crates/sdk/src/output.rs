@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, mem, sync::Arc};
 
-use crate::{ContentWriter, Fault, FlowFile, Port, Sent, Spool, attr};
+use crate::{ContentWriter, Fault, FlowFile, Port, Sent, Spool, attr, sent::Trace};
 
 /// Proof that a FlowFile was given somewhere to go. A processor must return one, so that it cannot forget an input.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +30,10 @@ pub struct Output {
     input: Progress,
     committer: Option<Box<dyn PieceCommitter>>,
     port_attribute: Option<&'static str>,
+    /// Someone is watching, so even outputs that end are made.
+    watched: bool,
+    /// Present while the history follows the current input.
+    trace: Option<Trace>,
 }
 
 /// How far the current input has come.
@@ -37,6 +41,7 @@ pub struct Output {
 struct Progress {
     index: usize,
     first_output: usize,
+    first_ended: usize,
     pieces: u64,
     pieces_committed_before: u64,
 }
@@ -47,7 +52,7 @@ impl Output {
     #[inline]
     pub fn send(&mut self, route: impl Into<Port>, mut file: FlowFile) -> Routed {
         let port = route.into();
-        if self.wanted[port.0] {
+        if self.makes(port) {
             if let Some(name) = self.port_attribute {
                 file.set(name, port.0.to_string());
             }
@@ -55,6 +60,16 @@ impl Output {
             self.sent.push(port, file);
         }
         Routed(())
+    }
+
+    /// Whether anything receives or sees what goes to `port`. If not, the output is only counted.
+    #[inline]
+    fn makes(&mut self, port: Port) -> bool {
+        let makes = self.wanted[port.0] || ((self.watched || self.trace.is_some()) && !self.is_full());
+        if !makes {
+            self.sent.ended.push(port);
+        }
+        makes
     }
 
     /// Sends the input on unchanged. This costs nothing where the route ends.
@@ -67,7 +82,7 @@ impl Output {
     #[inline]
     pub fn send_with(&mut self, route: impl Into<Port>, make: impl FnOnce() -> FlowFile) -> Routed {
         let port = route.into();
-        if self.wanted[port.0] { self.send(port, make()) } else { Routed(()) }
+        if self.makes(port) { self.send(port, make()) } else { Routed(()) }
     }
 
     /// Sends a FlowFile other than the current input to `failure`. For the input, return [`Fault::Bad`].
@@ -86,10 +101,11 @@ impl Output {
         }
         self.send(route, file);
         if self.is_full()
-            && let Some(committer) = &mut self.committer
+            && let Some(mut committer) = self.committer.take()
         {
-            (self.weight, self.input.first_output) = (0, 0);
-            committer.commit(mem::take(&mut self.sent), self.input.index, self.input.pieces)?;
+            let committed = committer.commit(self.take(), self.input.index, self.input.pieces);
+            self.committer = Some(committer);
+            committed?;
         }
         Ok(())
     }
@@ -115,6 +131,8 @@ impl Output {
             input: Progress::default(),
             committer,
             port_attribute: None,
+            watched: false,
+            trace: None,
         }
     }
 
@@ -130,12 +148,47 @@ impl Output {
 
     #[inline]
     pub fn begin_input(&mut self, index: usize, pieces_committed_before: u64) {
-        self.input = Progress { index, first_output: self.sent.len(), pieces: 0, pieces_committed_before };
+        if self.trace.is_some() {
+            self.end_trace();
+        }
+        let (first_output, first_ended) = (self.sent.len(), self.sent.ended.len());
+        self.input = Progress { index, first_output, first_ended, pieces: 0, pieces_committed_before };
+    }
+
+    /// Makes even the outputs whose routes end.
+    pub fn watch(&mut self, watched: bool) {
+        self.watched = watched;
+    }
+
+    /// Has the history follow `input`, if it is marked, to the current input's outputs.
+    #[inline]
+    pub fn follow(&mut self, input: &FlowFile) {
+        if input.mark() != 0 {
+            self.trace.get_or_insert_default().add(input);
+        }
+    }
+
+    /// What the current input's outputs come of.
+    pub fn trace(&mut self) -> &mut Option<Trace> {
+        &mut self.trace
+    }
+
+    /// Whether the current input has outputs that are not committed.
+    pub fn has_outputs(&self) -> bool {
+        self.sent.len() > self.input.first_output
+    }
+
+    #[cold]
+    fn end_trace(&mut self) {
+        let outputs = self.input.first_output..self.sent.len();
+        let unmade = self.sent.ended.len() - self.input.first_ended;
+        self.sent.traces.extend(self.trace.take().map(|trace| Trace { outputs, unmade, ..trace }));
     }
 
     /// Discards what the current input has sent and not committed.
     pub fn discard_input(&mut self) {
         self.sent.truncate(self.input.first_output);
+        self.sent.ended.truncate(self.input.first_ended);
     }
 
     /// Whether enough has gathered that it should be committed before the next input.
@@ -144,8 +197,12 @@ impl Output {
         self.weight >= Self::FULL_WEIGHT
     }
 
+    /// The current input may go on to send more.
     pub fn take(&mut self) -> Sent {
-        (self.weight, self.input.first_output) = (0, 0);
+        let continued = self.trace.clone();
+        self.end_trace();
+        self.trace = continued;
+        (self.weight, self.input.first_output, self.input.first_ended) = (0, 0, 0);
         mem::take(&mut self.sent)
     }
 }

@@ -122,6 +122,15 @@ impl Secrets {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Longest first.
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.0.iter().fold(text.into(), |text, secret| {
             if text.contains(secret) { text.replace(secret, Secret::MASK).into() } else { text }

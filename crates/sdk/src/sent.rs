@@ -1,6 +1,6 @@
 //! FlowFiles with the relationship that each was sent to, in order.
 
-use std::{iter::Zip, vec::IntoIter};
+use std::{iter::Zip, ops::Range, vec::IntoIter};
 
 use crate::{FlowFile, Port};
 
@@ -9,11 +9,43 @@ use crate::{FlowFile, Port};
 pub struct Sent {
     ports: Vec<Port>,
     files: Vec<FlowFile>,
+    /// The port of each output that was not made, because its route ends.
+    pub ended: Vec<Port>,
+    /// In order.
+    pub traces: Vec<Trace>,
+}
+
+/// Which outputs came of inputs that the history follows.
+#[derive(Clone, Default)]
+pub struct Trace {
+    /// The first few.
+    pub inputs: Vec<FlowFile>,
+    /// The mark and id of each.
+    pub links: Vec<(u32, u64)>,
+    pub outputs: Range<usize>,
+    /// How many more were only counted.
+    pub unmade: usize,
+}
+
+impl Trace {
+    const MOST_INPUTS: usize = 16;
+    const MOST_LINKS: usize = 100_000;
+
+    /// The first may come again, as when it is held and then released.
+    pub fn add(&mut self, input: &FlowFile) {
+        let link = (input.mark(), input.id());
+        if self.links.len() < Self::MOST_LINKS && self.links.first() != Some(&link) {
+            self.links.push(link);
+            if self.inputs.len() < Self::MOST_INPUTS {
+                self.inputs.push(input.clone());
+            }
+        }
+    }
 }
 
 impl Sent {
     pub fn all_to(port: impl Into<Port>, files: Vec<FlowFile>) -> Self {
-        Self { ports: vec![port.into(); files.len()], files }
+        Self { ports: vec![port.into(); files.len()], files, ..Self::default() }
     }
 
     #[inline]
@@ -42,6 +74,10 @@ impl Sent {
         self.ports.iter().copied().zip(&mut self.files)
     }
 
+    pub fn files_mut(&mut self) -> &mut [FlowFile] {
+        &mut self.files
+    }
+
     pub fn into_files(self) -> Vec<FlowFile> {
         self.files
     }
@@ -60,7 +96,7 @@ impl Sent {
 impl FromIterator<(Port, FlowFile)> for Sent {
     fn from_iter<I: IntoIterator<Item = (Port, FlowFile)>>(pairs: I) -> Self {
         let (ports, files) = pairs.into_iter().unzip();
-        Self { ports, files }
+        Self { ports, files, ..Self::default() }
     }
 }
 

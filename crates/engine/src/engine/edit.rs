@@ -1,24 +1,31 @@
 //! Starts a flow, or changes a running one by diff.
 
-use std::{collections::HashMap, future::poll_fn, sync::Arc, time::Duration};
+use std::{mem, sync::Arc};
 
+use foldhash::{HashMap, HashSet};
 use futures::future::join_all;
 use millrace_sdk::{
-    Processor, Text,
-    plan::{Plan, Step, Target},
+    Text,
+    plan::{Plan, Step},
 };
-use tokio::sync::oneshot;
-use tokio_util::task::AbortOnDropHandle;
+use tokio::time::timeout;
 
-use super::{Engine, Error, SHUTDOWN_GRACE, Task, stop_all};
+use super::{
+    Engine, Error, SHUTDOWN_GRACE,
+    task::{EDIT_GRACE, Task, end_all, stop_all},
+};
 use crate::{
-    core::StopOnPanic,
-    ledger::{Ledger, Member, leftovers_step},
-    runner::{self, RunningStep},
+    ledger::{Ledger, Leftovers, Member, QueueStatus, Renames, StepId, takes_input, targets},
+    runner::{Mode, Place, RunningStep},
 };
 
-/// How long a step that an edit replaces gets to finish the work in hand. What is left then, its successor does again.
-const EDIT_GRACE: Duration = Duration::from_millis(50);
+/// What a plan alone does not say about an edit.
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    /// Old and new full names. A renamed step restarts, and keeps its queues, state, history and totals.
+    pub renamed: Vec<(String, String)>,
+    pub leftovers: Leftovers,
+}
 
 /// What an edit did, by step name. A step that was restarted is in both lists.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -28,101 +35,181 @@ pub struct Applied {
 }
 
 impl Engine {
+    /// [`Self::edit`], with nothing renamed and leftovers sent onward.
+    pub async fn apply(&self, plan: Plan) -> Result<Applied, Error> {
+        self.edit(plan, &Change::default()).await
+    }
+
     /// Makes the flow of that name run as `plan` says. Only steps that changed restart, even if they are stuck,
     /// and queued data is kept. On an error nothing has changed.
-    pub async fn apply(&self, plan: Plan) -> Result<Applied, Error> {
-        check_references(&plan)?;
-        let _editing = self.editing.lock().await;
-        let new: HashMap<&str, &Step> = plan.steps.iter().map(|step| (step.name.as_str(), step)).collect();
-        let is_outdated =
-            |task: &mut Task| !new.get(task.step.name.as_str()).is_some_and(|step| task.step.can_continue_as(step));
-        let outdated: Vec<_> =
-            self.flows.lock().entry(plan.name.clone()).or_default().extract_if(.., is_outdated).collect();
-        let stopped = outdated.iter().map(|task| task.step.name.to_string()).collect();
-        let (old_sources, old_others): (Vec<_>, Vec<_>) = outdated.into_iter().partition(|task| task.step.is_source);
-        stop_all(old_others, EDIT_GRACE).await;
+    pub async fn edit(&self, plan: Plan, change: &Change) -> Result<Applied, Error> {
+        check(&plan, change)?;
+        let editing = self.editing.lock().await;
+        let renames = self.core.ledger.lock().renames(&plan.name, &change.renamed);
+        let outdated = self.outdated(&plan, &renames, &change.leftovers);
+        let (_, replaced): (Vec<_>, Vec<_>) = outdated.iter().cloned().partition(|step| step.is_source);
+        stop_all(&replaced, EDIT_GRACE).await;
 
-        let continuing: Vec<_> = self.steps().into_iter().filter(|step| step.flow == plan.name).collect();
-        let starting = self.core.change(|ledger| self.wire(ledger, &plan, &continuing, &old_sources));
-        let started = starting.iter().map(|(step, _)| step.name.to_string()).collect();
-        let (tasks, begun): (Vec<_>, Vec<_>) =
-            starting.into_iter().map(|(step, processor)| spawn(step, processor)).unzip();
-        self.flows.lock().entry(plan.name).or_default().extend(tasks);
+        let outdated = outdated.iter().map(|step| step.id).collect();
+        let mut swap = Swap { engine: self, plan, outdated, old: HashMap::default(), outcome: Outcome::default() };
+        let begun = swap.run(&renames, &change.leftovers);
+        let Outcome { applied, retired, stopping } = swap.outcome;
+        let (old_sources, _): (Vec<_>, Vec<_>) = retired.into_iter().partition(|task| task.running.is_source);
 
-        // A new listener takes over its port before the old one lets go. Closing may be slow, so nothing waits for it.
-        _ = tokio::time::timeout(EDIT_GRACE, join_all(begun)).await;
-        tokio::spawn(stop_all(old_sources, SHUTDOWN_GRACE));
-        Ok(Applied { started, stopped })
-    }
-
-    /// Gives the steps that must be started.
-    fn wire(
-        &self,
-        ledger: &mut Ledger,
-        plan: &Plan,
-        continuing: &[Arc<RunningStep>],
-        old_sources: &[Task],
-    ) -> Vec<(Arc<RunningStep>, Processor)> {
-        let flow = Text::new(&plan.name);
-        let mut starting = Vec::new();
-        let mut member = |ledger: &mut Ledger, step: &Step| {
-            let running = continuing.iter().find(|running| running.name == step.name).cloned().unwrap_or_else(|| {
-                // A source shares its id with the one that it replaces, so that requests in hand are still taken in.
-                let replaced = old_sources
-                    .iter()
-                    .map(|task| &task.step)
-                    .find(|old| old.name == step.name && old.type_name == step.type_name);
-                let (id, signal) =
-                    replaced.map_or_else(|| (ledger.next_id(), Arc::default()), |old| (old.id, old.signal.clone()));
-                let running = Arc::new(RunningStep::new(id, self.core.clone(), plan, step, signal));
-                starting.push((running.clone(), step.processor.clone()));
-                running
-            });
-            Member {
-                id: running.id,
-                step: step.clone(),
-                space: running.space.clone(),
-                gatherer: running.gatherer,
-                signal: running.signal.clone(),
-            }
-        };
-        let mut members: Vec<_> = plan.steps.iter().map(|step| member(ledger, step)).collect();
-        for name in ledger.retire_queues(&flow, &members) {
-            members.push(member(ledger, &leftovers_step(&name)));
+        // A new listener takes over its port before the old one lets go. Closing may be slow, so little waits for it.
+        _ = timeout(EDIT_GRACE, join_all(begun)).await;
+        tokio::spawn(end_all(old_sources, SHUTDOWN_GRACE));
+        stop_all(&stopping, EDIT_GRACE).await;
+        drop(editing);
+        if !change.renamed.is_empty() || change.leftovers != Leftovers::Onward {
+            // Applying the same plan after a crash would not repeat these. The checkpoints report a failing disk.
+            _ = self.synced().await;
         }
-        ledger.rewire(&flow, &members);
-        starting
+        Ok(applied)
+    }
+
+    /// The connections, inboxes and bins that hold something and that the edit would remove.
+    /// One entry stands for all of a step's bins.
+    pub fn stranded(&self, plan: &Plan, renamed: &[(String, String)]) -> Vec<QueueStatus> {
+        let ledger = self.core.ledger.lock();
+        let mut queues = ledger.stranded(&plan.name, &plan.steps, &ledger.renames(&plan.name, renamed));
+        queues.retain(|queue| queue.count > 0);
+        queues
+    }
+
+    /// The steps that cannot go on as they are.
+    fn outdated(&self, plan: &Plan, renames: &Renames, leftovers: &Leftovers) -> Vec<Arc<RunningStep>> {
+        let mut new: HashMap<&str, &Step> = plan.steps.iter().map(|step| (step.name.as_str(), step)).collect();
+        if *leftovers != Leftovers::Onward {
+            // They may have in hand some FlowFiles that are now to go elsewhere.
+            let losing = self.core.ledger.lock().stranded(&plan.name, &plan.steps, renames);
+            losing.iter().for_each(|queue| _ = new.remove(queue.name.step.as_str()));
+        }
+        let goes_on = |Task { running, step: old, .. }: &Task| {
+            let runs = !old.stopped && !running.stop.is_cancelled();
+            let step = new.get(running.name.as_str()).filter(|_| renames.of(&running.name) == running.name);
+            step.is_some_and(|step| running.can_continue_as(step) && (runs || step.stopped))
+        };
+        let flows = self.flows.lock();
+        let tasks = flows.get(&plan.name).into_iter().flatten();
+        tasks.filter(|task| !goes_on(task)).map(|task| task.running.clone()).collect()
     }
 }
 
-/// Also gives a signal that the step has run up to its first wait.
-fn spawn(step: Arc<RunningStep>, processor: Processor) -> (Task, oneshot::Receiver<()>) {
-    let (begin, begun) = oneshot::channel();
-    let mut running = Box::pin(runner::run(step.clone(), processor));
-    let mut begin = Some(begin);
-    let handle = tokio::spawn(poll_fn(move |context| {
-        let _guard = StopOnPanic;
-        let progress = running.as_mut().poll(context);
-        begin.take().map(|begin| begin.send(()));
-        progress
-    }));
-    (Task { step, handle: AbortOnDropHandle::new(handle) }, begun)
+/// The moment at which the new flow takes the old one's place.
+struct Swap<'a> {
+    engine: &'a Engine,
+    plan: Plan,
+    outdated: HashSet<StepId>,
+    /// By new name.
+    old: HashMap<Text, Task>,
+    outcome: Outcome,
 }
 
-fn check_references(plan: &Plan) -> Result<(), Error> {
-    let steps: HashMap<&str, &Step> = plan.steps.iter().map(|step| (step.name.as_str(), step)).collect();
-    let takes_input = |name: &str| steps.get(name).is_some_and(|step| !matches!(step.processor, Processor::Source(_)));
-    for step in &plan.steps {
-        let connections = step.routes.iter().flat_map(|routing| match &routing.target {
-            Target::Steps(connections) => connections.as_slice(),
-            Target::DeadLetters | Target::Retry => &[],
+#[derive(Default)]
+struct Outcome {
+    applied: Applied,
+    retired: Vec<Task>,
+    /// They keep their place while they finish the work in hand.
+    stopping: Vec<Arc<RunningStep>>,
+}
+
+impl Swap<'_> {
+    /// Gives signals that the new steps have begun.
+    fn run(&mut self, renames: &Renames, leftovers: &Leftovers) -> Vec<impl Future + use<>> {
+        let (engine, flow, mut steps) = (self.engine, Text::new(&self.plan.name), mem::take(&mut self.plan.steps));
+        let mut flows = engine.flows.lock();
+        let tasks = flows.entry(self.plan.name.clone()).or_default();
+        let stopped = tasks.iter().filter(|task| self.outdated.contains(&task.running.id) && !task.step.stopped);
+        self.outcome.applied.stopped = stopped.map(|task| task.step.name.clone()).collect();
+        self.old = tasks.drain(..).map(|task| (renames.of(&task.running.name), task)).collect();
+
+        let mut fresh = Vec::new();
+        engine.core.change(|ledger| {
+            ledger.rename(&flow, renames);
+            ledger.recall_shapes(&flow, &mut steps);
+            let sweepers = ledger.retire_queues(&flow, &steps, leftovers);
+            for step in steps.into_iter().chain(sweepers) {
+                let task = match self.old.remove(step.name.as_str()) {
+                    Some(task) if !self.outdated.contains(&task.running.id) => self.carry_on(task, step),
+                    old => {
+                        fresh.push(tasks.len());
+                        self.replace(ledger, old, step)
+                    }
+                };
+                tasks.push(task);
+            }
+            ledger.rewire(&flow, &tasks.iter().map(member).collect::<Vec<_>>());
         });
-        let bad_target = connections.map(|connection| &connection.to).find(|to| !takes_input(to));
+        self.outcome.retired.extend(self.old.drain().map(|(_, task)| task));
+        if let Some(recorder) = engine.core.history.recorder(&flow) {
+            let names = tasks.iter().map(|task| (task.running.home.clone(), task.running.name.clone()));
+            recorder.update(&self.plan.secrets, names);
+        }
+        let start = |position: usize| {
+            let begun = tasks[position].start()?;
+            self.outcome.applied.started.push(tasks[position].step.name.clone());
+            Some(begun)
+        };
+        fresh.into_iter().filter_map(start).collect()
+    }
+
+    fn carry_on(&mut self, mut task: Task, mut step: Step) -> Task {
+        task.running.reroute(&step);
+        if !step.stopped {
+            step.processor = task.step.processor.clone();
+        } else if !task.step.stopped {
+            task.running.stop.cancel();
+            self.outcome.applied.stopped.push(step.name.clone());
+            self.outcome.stopping.push(task.running.clone());
+        }
+        task.step = step;
+        task
+    }
+
+    fn replace(&mut self, ledger: &mut Ledger, old: Option<Task>, step: Step) -> Task {
+        let before = old.as_ref().map(|task| &task.running);
+        // A source shares its id with the one that it replaces, so that requests in hand are still taken in.
+        let shared = before.filter(|old| old.is_source && old.type_name == step.type_name);
+        let (id, signal) =
+            shared.map_or_else(|| (ledger.next_id(), Arc::default()), |old| (old.id, old.signal.clone()));
+        let place = Place {
+            core: self.engine.core.clone(),
+            flow: Text::new(&self.plan.name),
+            home: ledger.home(&self.plan.name, &step.name),
+            secrets: self.plan.secrets.clone(),
+            meter: before.map(|old| old.meter.clone()).unwrap_or_default(),
+            signal,
+        };
+        self.outcome.retired.extend(old);
+        Task::new(RunningStep::new(id, place, &step, Mode::Continuous), step)
+    }
+}
+
+fn member(Task { running, step, .. }: &Task) -> Member<'_> {
+    let (space, signal) = (running.space.clone(), running.signal.clone());
+    Member { id: running.id, step, space, gatherer: running.gatherer, signal }
+}
+
+fn check(plan: &Plan, change: &Change) -> Result<(), Error> {
+    let steps: HashMap<&str, &Step> = plan.steps.iter().map(|step| (step.name.as_str(), step)).collect();
+    let is_consumer = |name: &str| steps.get(name).is_some_and(|step| takes_input(step));
+    for step in &plan.steps {
+        let bad_target = targets(step).map(|connection| &connection.to).find(|to| !is_consumer(to));
         let bad_origin =
             step.following.as_ref().map(|following| &following.from).filter(|from| !steps.contains_key(from.as_str()));
         if let Some(missing) = bad_target.or(bad_origin) {
             return Err(Error::Plan { step: step.name.clone(), missing: missing.clone() });
         }
     }
-    Ok(())
+    let (mut olds, mut news) = (HashSet::default(), HashSet::default());
+    for (old, new) in &change.renamed {
+        if !olds.insert(old) || !news.insert(new) {
+            return Err(Error::Refused(format!("renaming `{old}` to `{new}` clashes with another renaming")));
+        }
+    }
+    match &change.leftovers {
+        Leftovers::To(step) if !is_consumer(step) => Err(Error::takes_no_input(step)),
+        _ => Ok(()),
+    }
 }

@@ -5,8 +5,9 @@ use std::{ops::Range, sync::Arc};
 use millrace_sdk::FlowFile;
 use serde::{Deserialize, Serialize};
 
-use super::BatchId;
+use super::{BatchId, Position};
 
+#[derive(Clone)]
 pub struct Batch {
     pub id: BatchId,
     pub files: Arc<Vec<FlowFile>>,
@@ -21,7 +22,7 @@ pub struct Batch {
     pub next: usize,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Progress {
     /// In order, with gaps between them.
     finished: Vec<Range<usize>>,
@@ -73,8 +74,13 @@ impl Batch {
         self.progress.finished.first() == Some(&(0..self.files.len()))
     }
 
-    pub fn unfinished(&self) -> impl Iterator<Item = &FlowFile> {
-        let is_finished = |position: &usize| self.progress.finished.iter().any(|range| range.contains(position));
-        (0..self.files.len()).filter(move |position| !is_finished(position)).map(|position| &self.files[position])
+    pub fn is_unfinished(&self, index: usize) -> bool {
+        let finished = &self.progress.finished;
+        finished.get(finished.partition_point(|range| range.end <= index)).is_none_or(|range| index < range.start)
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = (Position, &FlowFile)> {
+        let files = self.files.iter().enumerate().filter(|(index, _)| self.is_unfinished(*index));
+        files.map(|(index, file)| (Position { batch: self.id, index }, file))
     }
 }

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::{
     Batch, BatchId, Cursor, Destination, Ledger, Progress, QueueId, QueueName, Role, Size, StepId, Wiring, Work,
-    acknowledgements::earliest,
+    acknowledgements::earliest, work::UNQUEUED,
 };
 use crate::stored::values::{self, ValueLayers, Writes};
 
@@ -23,7 +23,7 @@ pub struct Transaction {
     /// The FlowFile that the outputs come from, if it is not finished, and how many of its pieces are now out.
     pub unfinished: Option<(Work, Option<Cursor>)>,
     pub sent: Sent,
-    pub tick: bool,
+    pub tick: Option<FlowFile>,
     pub values: Writes,
     /// The outcome depended on state, which may not be on disk yet.
     pub used_state: bool,
@@ -96,8 +96,8 @@ impl Ledger {
 
         let mut left = Vec::new();
         let (mut deliveries, dead) = self.route(&wiring, std::mem::take(&mut transaction.sent));
-        if transaction.tick {
-            deliveries.add(self.queue_named(wiring.queue_name(Role::Ticks)), FlowFile::new(Content::default()), 1);
+        if let Some(tick) = transaction.tick.take() {
+            deliveries.add(self.queue_named(wiring.queue_name(Role::Ticks)), tick, 1);
         }
         for (key, change) in transaction.bins.drain(..) {
             self.change_bin(&wiring, key, change, &mut deliveries, &mut left);
@@ -128,7 +128,7 @@ impl Ledger {
         let (mut deliveries, mut dead) = (Deliveries::default(), Vec::new());
         let mut remaining = sent.len();
         for (port, mut file) in sent {
-            match &wiring.ports[port.0] {
+            match wiring.destination(port) {
                 Destination::Queues(queues) if file.families.is_empty() && wiring.followers.is_empty() => {
                     if let Some((last, others)) = queues.split_last() {
                         others.iter().for_each(|&queue| deliveries.add(queue, file.clone(), remaining));
@@ -141,7 +141,7 @@ impl Ledger {
                     std::mem::take(&mut file.families)
                         .into_iter()
                         .for_each(|family| self.families.count_failure(family));
-                    dead.push(file.with(attr::ERROR_PROCESSOR, wiring.name.clone()));
+                    dead.push(file.with(attr::ERROR_PROCESSOR, &wiring.fails_to));
                 }
             }
             remaining -= 1;
@@ -149,7 +149,8 @@ impl Ledger {
         let report =
             dead.first().map(|first| (dead.len(), first.get(attr::ERROR_MESSAGE).unwrap_or_default().into_owned()));
         if !dead.is_empty() {
-            deliveries.0.push((self.queue_named(wiring.queue_name(Role::DeadLetters)), dead));
+            let name = QueueName { step: wiring.fails_to.clone(), ..wiring.queue_name(Role::DeadLetters) };
+            deliveries.0.push((self.queue_named(name), dead));
         }
         (deliveries, report)
     }
@@ -198,7 +199,7 @@ impl Ledger {
         left: &mut Vec<Family>,
     ) {
         let name = wiring.queue_name(Role::Bin { space: wiring.space.clone(), key });
-        if let (Some(released), Some(&id)) = (change.released, self.names.get(&name)) {
+        if let (Some(released), Some(id)) = (change.released, self.id_of(&name)) {
             self.removed
                 .extend(released.batches.into_iter().filter(|&batch| batch <= self.cut_id).map(|batch| (id, batch)));
             left.extend(released.families);
@@ -210,7 +211,7 @@ impl Ledger {
         }
     }
 
-    fn push(&mut self, id: QueueId, mut files: Vec<FlowFile>, origin: Option<u64>) {
+    pub(super) fn push(&mut self, id: QueueId, mut files: Vec<FlowFile>, origin: Option<u64>) {
         if files.len() < files.capacity() / 2 {
             files.shrink_to_fit();
         }
@@ -220,6 +221,11 @@ impl Ledger {
         self.changed.insert(id);
         let queue = self.queues.get_mut(&id).expect("a wiring's queues exist");
         queue.size += size;
+        if let Role::Bin { space, .. } = &queue.name.role
+            && let Some(bins) = self.bins.get_mut(space)
+        {
+            bins.size += size;
+        }
         let last =
             queue.fresh.back_mut().filter(|last| last.id > self.cut_id && last.weight + batch.weight <= JOIN_WEIGHT);
         if let Some(last) = last {
@@ -234,11 +240,11 @@ impl Ledger {
             self.acknowledgements.hold(origin);
             queue.fresh.push_back(Batch { origin, ..batch });
         }
-        queue.consumer.iter().for_each(|consumer| consumer.notify_waiters());
+        queue.wake_consumer();
     }
 
     fn finish(&mut self, transaction: &Transaction, now: Instant, left: &mut Vec<Family>) {
-        for part in &transaction.finished.parts {
+        for part in transaction.finished.parts.iter().filter(|part| part.queue != UNQUEUED) {
             let first_left = left.len();
             left.extend(part.files().iter().flat_map(|file| &file.families));
             if transaction.expired {
@@ -284,7 +290,7 @@ impl Ledger {
         transaction.forgotten.drain(..).for_each(|family| self.families.forget(family));
     }
 
-    fn leave(&mut self, family: Family) {
+    pub(super) fn leave(&mut self, family: Family) {
         if !self.families.leave(family) {
             return;
         }
@@ -299,10 +305,15 @@ impl Ledger {
 }
 
 impl Wiring {
+    /// A source that is still closing may use a port that the invalid step in its place does not have.
+    pub(super) fn destination(&self, port: Port) -> &Destination {
+        self.ports.get(port.0).unwrap_or(&Destination::DeadLetters)
+    }
+
     /// The usual case: everything goes to one queue, and no family needs counting.
     fn only_queue_for(&self, sent: &Sent) -> Option<QueueId> {
         let port = *sent.ports().first()?;
-        let Destination::Queues(queues) = &self.ports[port.0] else { return None };
+        let Destination::Queues(queues) = self.destination(port) else { return None };
         let is_plain =
             self.followers.is_empty() && sent.iter().all(|(own, file)| own == port && file.families.is_empty());
         queues.first().copied().filter(|_| is_plain && queues.len() == 1)

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use millrace_sdk::{FlowFile, Receipt};
 use tokio::{sync::oneshot, time::Instant};
 
-use super::{BatchId, Ledger, QueueId, SPILL_WEIGHT};
+use super::{Batch, BatchId, Ledger, QueueId, SPILL_WEIGHT};
 use crate::stored::{
     encode,
     keys::{self, Key},
@@ -48,6 +48,7 @@ impl Ledger {
         self.evict();
         let mut cut = Cut {
             removed: mem::take(&mut self.removed),
+            records: mem::take(&mut self.records),
             waiting: self.acknowledgements.cut(Instant::now()),
             ..Cut::default()
         };
@@ -83,12 +84,16 @@ impl Ledger {
         cut.values = values.cut();
         self.writing_value_weight += mem::take(&mut self.value_weight);
         (self.cut_id, self.changed_at) = (self.last_id, None);
+        self.cuts += 1;
         cut
     }
 
     /// Every cut so far is on disk.
     pub fn written(&mut self) {
         self.synced_id = self.cut_id;
+        if mem::replace(&mut self.written_cuts, self.cuts) < self.last_amended_in {
+            self.wake_all();
+        }
         self.lighten(|ledger| ledger.writing_value_weight = 0);
         if self.weight() >= SPILL_WEIGHT / 2 {
             self.evict();
@@ -109,7 +114,8 @@ impl Ledger {
         self.lighten(|ledger| {
             ledger.evictable.retain(|id| {
                 let Some(queue) = ledger.queues.get_mut(id) else { return false };
-                while let Some(batch) = queue.fresh.pop_front_if(|batch| batch.id <= ledger.synced_id) {
+                let is_on_disk = |batch: &mut Batch| batch.id <= ledger.synced_id && !batch.progress_changed;
+                while let Some(batch) = queue.fresh.pop_front_if(is_on_disk) {
                     ledger.batch_weight -= batch.weight;
                     queue.stored += 1;
                 }

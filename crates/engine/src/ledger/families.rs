@@ -27,8 +27,15 @@ impl Families {
     }
 
     pub(super) fn any_unsettled(&self, gatherer: u64) -> bool {
-        let all = Family { gatherer, root: 0 }..=Family { gatherer, root: u64::MAX };
-        self.statuses.range(all).any(|(_, status)| status.pending > 0)
+        self.of(gatherer).any(|(_, status)| status.pending > 0)
+    }
+
+    pub(super) fn forget_all(&mut self, gatherer: u64) {
+        Vec::from_iter(self.of(gatherer).map(|(family, _)| *family)).into_iter().for_each(|family| self.forget(family));
+    }
+
+    fn of(&self, gatherer: u64) -> impl Iterator<Item = (&Family, &FamilyStatus)> {
+        self.statuses.range(Family { gatherer, root: 0 }..=Family { gatherer, root: u64::MAX })
     }
 
     pub(super) fn join(&mut self, family: Family) {

@@ -7,33 +7,43 @@
 //! - The ledger does no I/O.
 
 mod acknowledgements;
+mod amend;
 mod batch;
 mod commit;
 mod cut;
 mod families;
+mod names;
 mod queue;
+mod retire;
 mod rewire;
 mod take;
 mod timers;
+mod view;
 mod work;
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
+use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 use millrace_sdk::Text;
 use tokio::{sync::Notify, time::Instant};
 
-use self::{acknowledgements::Acknowledgements, families::Families, queue::Queue, timers::Timers};
+use self::{acknowledgements::Acknowledgements, families::Families, names::Bins, queue::Queue, timers::Timers};
 pub use self::{
+    amend::Pick,
     batch::{Batch, Cursor, Progress},
     commit::{BinChange, Committed, Released, Transaction},
     cut::Cut,
-    queue::{Contents, QueueName, QueueRecord, Role, Size},
-    rewire::{Member, leftovers_step},
+    names::{FlowRecord, Renames, space, spaces_of},
+    queue::{QueueName, QueueRecord, Role, Size},
+    retire::{Leftovers, SWEEPER, takes_input},
+    rewire::{Member, targets},
     take::{Load, Room, Taken},
     timers::TimerRecord,
+    view::{Position, QueueStatus, View},
     work::Work,
 };
+use crate::stored::keys::Key;
 
 pub type QueueId = u64;
 pub type BatchId = u64;
@@ -49,7 +59,11 @@ const MAX_WEIGHT: usize = 20 << 20;
 
 pub struct Ledger {
     queues: HashMap<QueueId, Queue>,
+    /// Of all but bins.
     names: HashMap<QueueName, QueueId>,
+    /// By space.
+    bins: HashMap<Text, Bins>,
+    flows: HashMap<Text, FlowRecord>,
     steps: HashMap<StepId, Wiring>,
     pub timers: Timers,
     pub families: Families,
@@ -58,6 +72,13 @@ pub struct Ledger {
     cut_id: u64,
     /// Batches up to this id are on disk.
     synced_id: u64,
+    /// How many cuts were made, and how many of them are on disk.
+    cuts: u64,
+    written_cuts: u64,
+    /// The latest cut that amends a queue.
+    last_amended_in: u64,
+    /// To be stored with the next cut. `None` deletes.
+    records: Vec<(Key, Option<Bytes>)>,
     /// Queues that changed since the last cut.
     changed: HashSet<QueueId>,
     /// Queues that may have batches both on disk and in memory.
@@ -84,7 +105,13 @@ struct Wiring {
     signal: Arc<Notify>,
     /// By port.
     ports: Vec<Destination>,
+    /// Whose dead letters take its failures: its own, unless it is a sweeper.
+    fails_to: Text,
+    /// It adds to no queue, as a rule, so it may run when memory is short.
+    only_drains: bool,
     inputs: Vec<QueueId>,
+    /// Its inboxes, oldest first. Each goes once it has drained.
+    leftovers: VecDeque<QueueId>,
     /// Where the search for input starts, so that no queue starves another.
     next_input: usize,
     /// Queues whose limits hold this step back. Those within a cycle are not among them.
@@ -93,6 +120,8 @@ struct Wiring {
     cycle: Vec<QueueId>,
     /// The gatherers that follow this step.
     followers: Vec<Follower>,
+    /// The gatherers that are it or downstream of it.
+    reaches: Vec<u64>,
     /// Its own id as a gatherer.
     gatherer: Option<u64>,
 }
@@ -114,6 +143,8 @@ impl Ledger {
         Self {
             queues: HashMap::default(),
             names: HashMap::default(),
+            bins: HashMap::default(),
+            flows: HashMap::default(),
             steps: HashMap::default(),
             timers: Timers::default(),
             families: Families::default(),
@@ -121,6 +152,10 @@ impl Ledger {
             last_id,
             cut_id: last_id,
             synced_id: last_id,
+            cuts: 0,
+            written_cuts: 0,
+            last_amended_in: 0,
+            records: Vec::new(),
             changed: HashSet::default(),
             evictable: HashSet::default(),
             removed: Vec::new(),
@@ -134,8 +169,8 @@ impl Ledger {
     }
 
     pub fn restore_queue(&mut self, id: QueueId, record: QueueRecord) {
-        self.names.insert(record.name.clone(), id);
         self.queues.insert(id, Queue::restore(record));
+        self.index(id);
     }
 
     pub fn next_id(&mut self) -> u64 {
@@ -143,29 +178,19 @@ impl Ledger {
         self.last_id
     }
 
-    /// Every queue with its size, in the order that they were made.
-    pub fn sizes(&self) -> Vec<(QueueId, QueueName, millrace_sdk::plan::Limits, Size)> {
-        let mut queues: Vec<_> = self.queues.iter().collect();
-        queues.sort_by_key(|(id, _)| **id);
-        queues.into_iter().map(|(id, queue)| (*id, queue.name.clone(), queue.limits, queue.size)).collect()
-    }
-
     pub fn size_of(&self, name: &QueueName) -> Size {
-        self.names.get(name).map_or(Size::default(), |id| self.queues[id].size)
-    }
-
-    pub fn contents(&self, name: &QueueName) -> Option<Contents> {
-        self.names.get(name).map(|&id| self.queues[&id].contents(id))
+        self.id_of(name).map_or(Size::default(), |id| self.queues[&id].size)
     }
 
     /// Whether the flow leaves this port to be retried.
     pub fn retries(&self, step: StepId, port: millrace_sdk::Port) -> bool {
-        self.steps.get(&step).is_some_and(|wiring| matches!(wiring.ports[port.0], Destination::Retry))
+        self.steps.get(&step).is_some_and(|wiring| matches!(wiring.destination(port), Destination::Retry))
     }
 
     /// Whether FlowFiles sent to this port simply end.
     pub fn ends(&self, step: StepId, port: millrace_sdk::Port) -> bool {
-        let ends = |wiring: &Wiring| matches!(&wiring.ports[port.0], Destination::Queues(queues) if queues.is_empty());
+        let ends =
+            |wiring: &Wiring| matches!(wiring.destination(port), Destination::Queues(queues) if queues.is_empty());
         self.steps.get(&step).is_some_and(ends)
     }
 
@@ -178,19 +203,19 @@ impl Ledger {
     }
 
     fn queue_named(&mut self, name: QueueName) -> QueueId {
-        if let Some(&id) = self.names.get(&name) {
+        if let Some(id) = self.id_of(&name) {
             return id;
         }
         let id = self.next_id();
-        self.names.insert(name.clone(), id);
         self.queues.insert(id, Queue::new(name));
+        self.index(id);
         self.changed.insert(id);
         id
     }
 
     fn remove_queue(&mut self, id: QueueId) {
+        self.unindex(id);
         if let Some(queue) = self.queues.remove(&id) {
-            self.names.remove(&queue.name);
             self.batch_weight -= queue.fresh_weight();
             if id <= self.cut_id {
                 self.changed.insert(id);

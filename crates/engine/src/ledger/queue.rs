@@ -1,13 +1,19 @@
 //! One queue. From oldest to newest its batches are *open* (in memory, for the consumer), *stored* (only on disk, and
 //! only counted here) and *fresh* (in memory until a checkpoint has written them). So memory is flat in the backlog.
 
-use std::{collections::VecDeque, fmt, ops::AddAssign, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    fmt,
+    ops::{AddAssign, SubAssign},
+    sync::Arc,
+    time::Duration,
+};
 
 use millrace_sdk::{FlowFile, Text, plan::Limits};
 use serde::{Deserialize, Serialize};
 use tokio::{sync::Notify, time::Instant};
 
-use super::{Batch, BatchId, QueueId};
+use super::{Batch, BatchId, StepId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct QueueName {
@@ -31,11 +37,17 @@ pub enum Role {
         key: Text,
     },
     DeadLetters,
-    /// Was one of the others until an edit. It drains, and goes at the next edit.
+    /// An inbox: it was one of the others until an edit, or was filled by hand. It goes once it has drained.
+    /// Without `keep`, its FlowFiles are discarded.
     Leftover {
         id: u64,
         keep: bool,
     },
+}
+
+impl Role {
+    /// For what is moved, retried or replayed into a step.
+    pub const INBOX: Self = Self::Leftover { id: 0, keep: true };
 }
 
 impl fmt::Display for QueueName {
@@ -76,19 +88,20 @@ impl AddAssign for Size {
     }
 }
 
+impl SubAssign for Size {
+    /// Damage can leave a total short.
+    fn sub_assign(&mut self, less: Self) {
+        self.count = self.count.saturating_sub(less.count);
+        self.bytes = self.bytes.saturating_sub(less.bytes);
+    }
+}
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct QueueRecord {
     pub name: QueueName,
     relationships: Vec<Text>,
     size: Size,
     batches: u64,
-}
-
-/// A queue's batches at one moment, for reading without consuming.
-pub struct Contents {
-    pub queue: QueueId,
-    pub stored: u64,
-    pub fresh: Vec<(BatchId, Arc<Vec<FlowFile>>)>,
 }
 
 pub struct Queue {
@@ -98,7 +111,7 @@ pub struct Queue {
     pub limits: Limits,
     /// The gatherers that its FlowFiles can reach.
     pub reaches: Vec<u64>,
-    pub consumer: Option<Arc<Notify>>,
+    pub consumer: Option<(StepId, Arc<Notify>)>,
     /// The steps that wait while it is full.
     pub producers: Vec<Arc<Notify>>,
     /// Of unfinished FlowFiles, taken or not.
@@ -109,6 +122,10 @@ pub struct Queue {
     pub stored: u64,
     pub fresh: VecDeque<Batch>,
     pub last_opened: BatchId,
+    /// While there are any, nothing is taken.
+    pub pauses: usize,
+    /// The last cut in which FlowFiles were taken out by hand.
+    pub amended_in: u64,
     saved: Option<QueueRecord>,
     pace: Pace,
 }
@@ -144,6 +161,8 @@ impl Queue {
             stored: 0,
             fresh: VecDeque::new(),
             last_opened: 0,
+            pauses: 0,
+            amended_in: 0,
             saved: None,
             pace: Pace::default(),
         }
@@ -193,10 +212,8 @@ impl Queue {
     }
 
     pub fn count_finished(&mut self, finished: Size, now: Instant) {
-        for total in [&mut self.size, &mut self.taken] {
-            total.count = total.count.saturating_sub(finished.count);
-            total.bytes = total.bytes.saturating_sub(finished.bytes);
-        }
+        self.size -= finished;
+        self.taken -= finished;
         self.pace.finished += finished;
         if self.pace.finished.reaches(Pace::LEAD) {
             if self.pace.since.is_none_or(|since| now < since + Pace::WINDOW) {
@@ -215,7 +232,7 @@ impl Queue {
     /// With nothing only on disk the size can be counted, which corrects it if damage has cost a batch.
     pub fn recount(&mut self) {
         if self.stored == 0 {
-            self.size = Size::of(self.open.iter().chain(&self.fresh).flat_map(Batch::unfinished));
+            self.size = Size::of(self.open.iter().chain(&self.fresh).flat_map(Batch::unfinished).map(|(_, file)| file));
         }
     }
 
@@ -228,11 +245,11 @@ impl Queue {
         self.fresh.iter().map(|batch| batch.weight).sum()
     }
 
-    pub fn contents(&self, id: QueueId) -> Contents {
-        Contents {
-            queue: id,
-            stored: self.stored,
-            fresh: self.fresh.iter().map(|batch| (batch.id, batch.files.clone())).collect(),
-        }
+    pub fn batch_in_memory(&mut self, id: BatchId) -> Option<&mut Batch> {
+        self.open.iter_mut().chain(&mut self.fresh).find(|batch| batch.id == id)
+    }
+
+    pub fn wake_consumer(&self) {
+        self.consumer.iter().for_each(|(_, signal)| signal.notify_waiters());
     }
 }

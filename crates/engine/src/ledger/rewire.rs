@@ -1,116 +1,73 @@
 //! Connects a flow's steps to their queues, all at once, keeping whatever the queues hold.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use millrace_sdk::{
-    Fault, FlowFile, Output, Processor, Relationship, Routed, Text, Transform,
-    plan::{Limits, Routing, Step, Target},
+    Text,
+    plan::{Connection, Limits, Step, Target},
 };
 use petgraph::{algo::tarjan_scc, graphmap::DiGraphMap, visit::Dfs};
 use tokio::{sync::Notify, time::Instant};
 
-use super::{Destination, Follower, Ledger, QueueId, QueueName, Role, StepId, Wiring};
+use super::{
+    Destination, Follower, Ledger, QueueId, QueueName, Role, SWEEPER, StepId, Wiring,
+    retire::{swept_by, takes_input},
+};
 
 /// A step of the flow as it is to be.
-pub struct Member {
+pub struct Member<'a> {
     pub id: StepId,
-    pub step: Step,
+    pub step: &'a Step,
     pub space: Text,
     pub gatherer: u64,
     pub signal: Arc<Notify>,
 }
 
-impl Member {
+impl Member<'_> {
     fn gatherer(&self) -> Option<u64> {
         self.step.following.as_ref().map(|_| self.gatherer)
     }
-
-    fn takes_input(&self) -> bool {
-        !matches!(self.step.processor, Processor::Source(_))
-    }
 }
 
-/// Takes the place of a step that is gone, and moves what waited for it to the dead letters.
-pub fn leftovers_step(name: &str) -> Step {
-    struct Refuse;
-
-    impl Transform for Refuse {
-        fn run(&self, _: &FlowFile, _: &mut Output) -> Result<Routed, Fault> {
-            Err(Fault::bad("the processor that this was waiting for is no longer in the flow"))
-        }
-    }
-
-    let failure = Routing { relationship: Relationship::FAILURE.name.into(), target: Target::DeadLetters };
-    Step::new(name, "Removed", Processor::transform(Refuse), vec![failure])
+/// Where the step's routes lead, once for each relationship.
+pub fn targets(step: &Step) -> impl Iterator<Item = &Connection> {
+    step.routes.iter().flat_map(|routing| match &routing.target {
+        Target::Steps(connections) => connections.as_slice(),
+        Target::DeadLetters | Target::Retry => &[],
+    })
 }
-
-const REMOVED: &str = " (removed)";
 
 /// A queue that the new flow needs.
-struct Wanted {
-    name: QueueName,
+pub(super) struct Wanted {
+    pub name: QueueName,
     from: Option<usize>,
     to: usize,
-    relationships: Vec<Text>,
+    pub relationships: Vec<Text>,
     limits: Limits,
 }
 
 impl Ledger {
-    /// First half of an edit: gives each queue that the flow no longer has somewhere to drain.
-    /// Returns the names for the [`leftovers_step`]s that [`Self::rewire`] then needs among its members.
-    pub fn retire_queues(&mut self, flow: &Text, members: &[Member]) -> BTreeSet<Text> {
-        let wanted = wanted_queues(flow, members);
-        let kept: HashSet<_> = wanted.iter().map(|wanted| &wanted.name).collect();
-        let consumers: HashMap<_, _> =
-            members.iter().filter(|member| member.takes_input()).map(|member| (&*member.step.name, member)).collect();
-        let mut removed = BTreeSet::new();
-        let old: Vec<_> = self
-            .queues
-            .iter()
-            .filter(|(_, queue)| queue.name.flow == *flow)
-            .map(|(id, queue)| (*id, queue.name.clone()))
-            .collect();
-        for (id, name) in old {
-            let consumer = consumers.get(name.step.as_str());
-            let keep = match &name.role {
-                _ if kept.contains(&name) => continue,
-                Role::DeadLetters => continue,
-                Role::Bin { space, .. } if consumer.is_some_and(|member| member.space == *space) => continue,
-                Role::Ticks | Role::Announcements => false,
-                Role::Leftover { keep, .. } => *keep,
-                Role::Connection { .. } | Role::Bin { .. } => true,
-            };
-            let leftover = |step| QueueName { flow: flow.clone(), step, role: Role::Leftover { id, keep } };
-            if self.queues[&id].size.count == 0 {
-                self.remove_queue(id);
-            } else if consumer.is_some() {
-                self.rename_queue(id, leftover(name.step));
-            } else if let Some(successor) = self.successor(id, &wanted) {
-                self.rename_queue(id, successor);
-            } else {
-                let step = Text::from(format!("{}{REMOVED}", name.step.trim_end_matches(REMOVED)));
-                self.rename_queue(id, leftover(step.clone()));
-                removed.insert(step);
-            }
-        }
-        removed
-    }
-
     /// Second half of an edit, under the same lock. Steps that are not among `members` are fenced off.
     pub fn rewire(&mut self, flow: &Text, members: &[Member]) {
-        let running: HashSet<StepId> = self.steps.keys().copied().collect();
         self.steps.retain(|_, wiring| wiring.flow != *flow);
         self.changed_at.get_or_insert_with(Instant::now);
 
-        let mut wanted = wanted_queues(flow, members);
-        wanted.extend(self.leftover_queues(flow, members));
+        let positions = positions(members.iter().map(|member| member.step));
+        let mut wanted = wanted_queues(flow, members.iter().map(|member| member.step));
+        wanted.extend(self.leftover_queues(flow, &positions));
         let mut graph =
             DiGraphMap::<usize, ()>::from_edges(wanted.iter().filter_map(|wanted| Some((wanted.from?, wanted.to))));
         (0..members.len()).for_each(|position| _ = graph.add_node(position));
         let components = tarjan_scc(&graph);
         let component_of: HashMap<usize, &Vec<usize>> =
             components.iter().flat_map(|all| all.iter().map(move |&one| (one, all))).collect();
+        // A step that is stopped for being invalid may have lost routes, and families must wait for it nonetheless.
+        for (position, member) in members.iter().enumerate().filter(|(_, member)| member.step.stopped) {
+            for target in self.last_targets(flow, &member.step.name) {
+                positions.get(target.as_str()).map(|&target| graph.add_edge(position, target, ()));
+            }
+        }
         let reaches = gatherers_in_reach(&graph, members);
 
         let mut wirings: Vec<_> = members.iter().map(|member| Wiring::unconnected(flow, member)).collect();
@@ -118,7 +75,10 @@ impl Ledger {
             let role = name.role.clone();
             let id = self.queue_named(name);
             self.changed.insert(id);
-            wirings[to].inputs.push(id);
+            match role {
+                Role::Leftover { .. } => wirings[to].leftovers.push_back(id),
+                _ => wirings[to].inputs.push(id),
+            }
             let in_cycle = from.filter(|from| component_of[&to].contains(from));
             let held_back = if in_cycle.is_some() { component_of[&to].clone() } else { from.into_iter().collect() };
             for &position in &held_back {
@@ -136,19 +96,22 @@ impl Ledger {
 
             let queue = self.queues.get_mut(&id).expect("it was just named");
             (queue.relationships, queue.limits, queue.reaches) = (relationships, limits, reaches[to].clone());
-            queue.consumer = Some(members[to].signal.clone());
             queue.producers = held_back.iter().map(|&position| members[position].signal.clone()).collect();
-            if !running.contains(&members[to].id) {
+            let before = queue.consumer.replace((members[to].id, members[to].signal.clone()));
+            if before.is_none_or(|(step, _)| step != members[to].id) {
                 queue.reset_taken();
             }
         }
-        for (member, mut wiring) in members.iter().zip(wirings) {
-            wiring.ports = member
-                .step
-                .routes
-                .iter()
-                .map(|routing| self.destination(flow, &member.step, &routing.target))
-                .collect();
+        for ((member, mut wiring), reaches) in members.iter().zip(wirings).zip(reaches) {
+            let is_sweeper = member.step.type_name == SWEEPER;
+            if let Some(swept) = swept_by(&member.step.name).filter(|swept| is_sweeper && positions.contains_key(swept))
+            {
+                wiring.fails_to = swept.into();
+            }
+            wiring.only_drains = !is_sweeper && wiring.outputs.is_empty() && wiring.cycle.is_empty();
+            wiring.reaches = reaches;
+            wiring.ports =
+                member.step.routes.iter().map(|routing| self.destination(flow, member.step, &routing.target)).collect();
             self.steps.insert(member.id, wiring);
         }
         self.wake_all();
@@ -159,33 +122,30 @@ impl Ledger {
         self.steps.clear();
     }
 
-    /// The one new connection that carries the same relationships, as when a queue's consumer was renamed or replaced.
-    fn successor(&self, id: QueueId, wanted: &[Wanted]) -> Option<QueueName> {
-        let queue = &self.queues[&id];
-        let mut candidates = wanted.iter().filter(|new| {
-            matches!(new.name.role, Role::Connection { .. })
-                && new.name.role == queue.name.role
-                && !self.names.contains_key(&new.name)
-                && queue.relationships.iter().all(|relationship| new.relationships.contains(relationship))
-        });
-        candidates.next().filter(|_| candidates.next().is_none()).map(|new| new.name.clone())
+    /// Fences off one start of a step, and gives the id of the next, which is offered whatever that one had in hand.
+    pub fn replace_step(&mut self, old: StepId) -> StepId {
+        let new = self.next_id();
+        let Some(wiring) = self.steps.remove(&old) else { return new };
+        for id in wiring.all_inputs() {
+            let queue = self.queues.get_mut(id).expect("a wiring's queues exist");
+            queue.consumer = Some((new, wiring.signal.clone()));
+            queue.reset_taken();
+        }
+        self.steps.insert(new, wiring);
+        new
     }
 
-    fn rename_queue(&mut self, id: QueueId, name: QueueName) {
-        let queue = self.queues.get_mut(&id).expect("only a queue that exists is renamed");
-        self.names.remove(&std::mem::replace(&mut queue.name, name.clone()));
-        self.names.insert(name, id);
-        self.changed.insert(id);
-    }
-
-    fn leftover_queues(&self, flow: &Text, members: &[Member]) -> Vec<Wanted> {
-        let leftover = |name: &QueueName| {
+    /// Oldest first.
+    fn leftover_queues(&self, flow: &Text, positions: &HashMap<&str, usize>) -> Vec<Wanted> {
+        let mut queues: Vec<_> = self.queues_of(flow).collect();
+        queues.sort_unstable_by_key(|(id, _)| *id);
+        let leftover = |(_, name): (QueueId, &QueueName)| {
             let Role::Leftover { keep, .. } = name.role else { return None };
-            let to = members.iter().position(|member| name.flow == *flow && member.step.name == name.step)?;
+            let to = *positions.get(name.step.as_str())?;
             let limits = Limits { expire: (!keep).then_some(Duration::ZERO), ..Limits::default() };
             Some(Wanted { name: name.clone(), from: None, to, relationships: Vec::new(), limits })
         };
-        self.names.keys().filter_map(leftover).collect()
+        queues.into_iter().filter_map(leftover).collect()
     }
 
     fn destination(&self, flow: &Text, step: &Step, target: &Target) -> Destination {
@@ -200,6 +160,10 @@ impl Ledger {
 }
 
 impl Wiring {
+    pub(super) fn all_inputs(&self) -> impl Iterator<Item = &QueueId> {
+        self.leftovers.iter().chain(&self.inputs)
+    }
+
     fn unconnected(flow: &Text, member: &Member) -> Self {
         Self {
             flow: flow.clone(),
@@ -207,11 +171,15 @@ impl Wiring {
             space: member.space.clone(),
             signal: member.signal.clone(),
             ports: Vec::new(),
+            fails_to: Text::new(&member.step.name),
+            only_drains: false,
             inputs: Vec::new(),
+            leftovers: VecDeque::new(),
             next_input: 0,
             outputs: Vec::new(),
             cycle: Vec::new(),
             followers: Vec::new(),
+            reaches: Vec::new(),
             gatherer: member.gatherer(),
         }
     }
@@ -221,18 +189,20 @@ fn connection_name(flow: &Text, from: &Step, to: &str) -> QueueName {
     QueueName { flow: flow.clone(), step: to.into(), role: Role::Connection { from: Text::new(&from.name) } }
 }
 
-/// Every name in the plan refers to a member: the engine checks that before an edit begins.
-fn wanted_queues(flow: &Text, members: &[Member]) -> Vec<Wanted> {
-    let positions: HashMap<&str, usize> =
-        members.iter().zip(0..).map(|(member, position)| (&*member.step.name, position)).collect();
+fn positions<'a>(steps: impl Iterator<Item = &'a Step>) -> HashMap<&'a str, usize> {
+    steps.map(|step| step.name.as_str()).zip(0..).collect()
+}
+
+/// Every name in the plan refers to one of its steps: the engine checks that before an edit begins.
+pub(super) fn wanted_queues<'a>(flow: &Text, steps: impl Iterator<Item = &'a Step> + Clone) -> Vec<Wanted> {
+    let positions = positions(steps.clone());
     let mut wanted: Vec<Wanted> = Vec::new();
-    for (position, member) in members.iter().enumerate() {
-        let step = &member.step;
+    for (position, step) in steps.enumerate() {
         let own = |role, from| {
             let name = QueueName { flow: flow.clone(), step: Text::new(&step.name), role };
             Wanted { name, from, to: position, relationships: Vec::new(), limits: Limits::default() }
         };
-        wanted.extend(step.schedule.as_ref().filter(|_| member.takes_input()).map(|_| own(Role::Ticks, None)));
+        wanted.extend(step.schedule.as_ref().filter(|_| takes_input(step)).map(|_| own(Role::Ticks, None)));
         wanted.extend(
             step.following.as_ref().map(|following| own(Role::Announcements, Some(positions[&*following.from]))),
         );

@@ -10,6 +10,8 @@ use crate::stored::values::now;
 const BATCH_BYTES: u64 = 512 << 10;
 /// A FlowFile that is being retried keeps its whole batch in memory, so a queue opens no more past this weight.
 const MAX_OPEN_WEIGHT: usize = 32 << 20;
+/// How many of a step's inboxes one call looks at. A step that lost its bins has one for each.
+const INBOXES_AT_ONCE: usize = 256;
 
 pub enum Taken {
     Work(Work),
@@ -26,6 +28,7 @@ pub struct Load {
     pub queue: QueueId,
     pub after: BatchId,
     pub stored: u64,
+    amended_in: u64,
 }
 
 /// What a step may add to its queues.
@@ -43,7 +46,8 @@ enum Head {
 
 impl Ledger {
     /// Up to `limit` FlowFiles or timers. With a limit of 0, only what has expired.
-    pub fn take(&mut self, step: StepId, limit: usize) -> Taken {
+    pub fn take(&mut self, step: StepId, limit: usize, with_timers: bool) -> Taken {
+        self.remove_drained_inboxes(step);
         let instant = Instant::now();
         let (limit, mut wake_at) = match self.room(step, instant) {
             Room::For(room) => (room.min(limit as u64) as usize, None),
@@ -59,6 +63,7 @@ impl Ledger {
 
         let wiring = &self.steps[&step];
         if limit > 0
+            && with_timers
             && let Some((_, next)) = self.timers.of(&wiring.space).next()
         {
             let timers = self.due_timers(wiring, limit);
@@ -69,15 +74,19 @@ impl Ledger {
         }
 
         // What an edit left over is older than anything in the connection that replaced it.
-        let is_leftover =
-            |id: &QueueId| matches!(self.queues[id].name.role, Role::Leftover { .. }) && self.queues[id].size.count > 0;
-        let first = wiring.inputs.iter().position(is_leftover).unwrap_or(first);
+        let leftovers = wiring.leftovers.len().min(INBOXES_AT_ONCE);
         let cycle_is_full = wiring.cycle.iter().any(|id| self.queues[id].room() == 0);
 
         let (mut work, mut size) = (Work::default(), Size::default());
-        for turn in 0..inputs {
+        for turn in 0..leftovers + inputs {
+            if size.count >= limit.max(1) as u64 {
+                break;
+            }
             let wiring = &self.steps[&step];
-            let id = wiring.inputs[(first + turn) % inputs];
+            let id = match turn.checked_sub(leftovers) {
+                None => wiring.leftovers[turn],
+                Some(turn) => wiring.inputs[(first + turn) % inputs],
+            };
             let limit = if cycle_is_full && !wiring.cycle.contains(&id) { 0 } else { limit as u64 };
             let expire = self.queues[&id].limits.expire.map(|expire| expire.as_millis() as i64);
             loop {
@@ -113,9 +122,10 @@ impl Ledger {
 
     /// Opens the batches that a [`Load`] asked for. `lost` of them were damaged.
     pub fn loaded(&mut self, load: Load, batches: Vec<Batch>, lost: &[BatchId]) {
-        let Some(queue) = self.queues.get_mut(&load.queue).filter(|queue| queue.last_opened == load.after) else {
+        let Some(queue) = self.queues.get_mut(&load.queue) else { return };
+        if (queue.last_opened, queue.amended_in) != (load.after, load.amended_in) {
             return;
-        };
+        }
         let last = batches.iter().map(|batch| batch.id).chain(lost.iter().copied()).max();
         queue.last_opened = last.unwrap_or(load.after);
         queue.stored -= if last.is_some() { (batches.len() + lost.len()) as u64 } else { load.stored };
@@ -133,7 +143,7 @@ impl Ledger {
 
     /// Whether a source's queues and the disk can take more.
     pub fn takes_in(&self, step: StepId) -> bool {
-        !self.intake_paused && self.steps.get(&step).is_some_and(|wiring| self.room_in_queues(wiring) > 0)
+        !self.intake_paused && self.has_room(step)
     }
 
     pub fn has_memory_for_intake(&self) -> bool {
@@ -151,15 +161,23 @@ impl Ledger {
 
     /// Whether the step has something to do, and no full queue stops it.
     pub fn has_work(&self, step: StepId) -> bool {
-        self.steps.get(&step).is_some_and(|wiring| {
-            let has_input = wiring.inputs.iter().any(|id| self.queues[id].size.count > 0);
-            self.room_in_queues(wiring) > 0 && (has_input || !self.due_timers(wiring, 1).is_empty())
-        })
+        let has_timer = || self.steps.get(&step).is_some_and(|wiring| !self.due_timers(wiring, 1).is_empty());
+        self.has_room(step) && (self.has_input(step) || has_timer())
     }
 
-    /// Makes every running step's timers due.
-    pub fn expire_timers(&mut self) {
-        for wiring in self.steps.values() {
+    pub fn has_input(&self, step: StepId) -> bool {
+        let mut inputs = self.steps.get(&step).into_iter().flat_map(Wiring::all_inputs);
+        inputs.any(|id| self.queues[id].size.count > 0)
+    }
+
+    /// Whether none of the queues that hold the step back is full.
+    pub fn has_room(&self, step: StepId) -> bool {
+        self.steps.get(&step).is_some_and(|wiring| self.room_in_queues(wiring) > 0)
+    }
+
+    /// Makes the timers of these steps due.
+    pub fn expire_timers(&mut self, steps: &[StepId]) {
+        for wiring in steps.iter().filter_map(|step| self.steps.get(step)) {
             for (key, _) in self.timers.of(&wiring.space).collect::<Vec<_>>() {
                 self.timers.set(&wiring.space, key, Some(0));
             }
@@ -181,13 +199,20 @@ impl Ledger {
         cursors
     }
 
+    fn remove_drained_inboxes(&mut self, step: StepId) {
+        while let Some(wiring) = self.steps.get_mut(&step)
+            && let Some(id) = wiring.leftovers.pop_front_if(|id| self.queues[id].size.count == 0)
+        {
+            self.remove_queue(id);
+        }
+    }
+
     fn room_in_queues(&self, wiring: &Wiring) -> u64 {
         wiring.outputs.iter().map(|id| self.queues[id].room()).min().unwrap_or(u64::MAX)
     }
 
     fn has_memory_for(&self, wiring: &Wiring) -> bool {
-        let only_drains = wiring.outputs.is_empty() && wiring.cycle.is_empty();
-        (if only_drains { self.value_weight } else { self.weight() }) < MAX_WEIGHT
+        (if wiring.only_drains { self.value_weight } else { self.weight() }) < MAX_WEIGHT
     }
 
     fn due_timers(&self, wiring: &Wiring, limit: usize) -> Vec<(Text, i64)> {
@@ -196,7 +221,7 @@ impl Ledger {
 
     /// Finds the oldest batch with something to take, opening it if need be.
     fn head(&mut self, id: QueueId) -> Head {
-        let Some(queue) = self.queues.get_mut(&id) else { return Head::Empty };
+        let Some(queue) = self.queues.get_mut(&id).filter(|queue| queue.pauses == 0) else { return Head::Empty };
         if let Some(position) = queue.open.iter().position(|batch| !batch.available().is_empty()) {
             return Head::At(position);
         }
@@ -204,7 +229,8 @@ impl Ledger {
             return Head::Empty;
         }
         if queue.stored > 0 {
-            return Head::Stored(Load { queue: id, after: queue.last_opened, stored: queue.stored });
+            let load = Load { queue: id, after: queue.last_opened, stored: queue.stored, amended_in: queue.amended_in };
+            return if queue.amended_in <= self.written_cuts { Head::Stored(load) } else { Head::Empty };
         }
         let Some(batch) = queue.fresh.pop_front() else { return Head::Empty };
         let weight = batch.weight;

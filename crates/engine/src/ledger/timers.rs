@@ -54,6 +54,13 @@ impl Timers {
         self.changed.entry((space.clone(), key)).or_insert(existed);
     }
 
+    /// In every space that starts with `prefix`.
+    pub(super) fn cancel_all(&mut self, prefix: &str) {
+        for (name, space) in self.spaces.extract_if(|name, _| name.starts_with(prefix)) {
+            self.changed.extend(space.by_key.into_keys().map(|key| ((name.clone(), key), true)));
+        }
+    }
+
     pub(super) fn time_of(&self, space: &str, key: &str) -> Option<i64> {
         self.spaces.get(space)?.by_key.get(key).copied()
     }

@@ -6,6 +6,9 @@ use millrace_sdk::{FlowFile, Text};
 
 use super::{BatchId, QueueId};
 
+/// In place of a queue, for a FlowFile that is in none.
+pub(super) const UNQUEUED: QueueId = 0;
+
 #[derive(Clone, Default)]
 pub struct Work {
     pub(super) parts: Vec<Part>,
@@ -29,6 +32,12 @@ impl Part {
 }
 
 impl Work {
+    /// A FlowFile that is gone if the step does not finish it.
+    pub fn unqueued(file: FlowFile) -> Self {
+        let part = Part { queue: UNQUEUED, batch: 0, files: Arc::new(vec![file]), range: 0..1, expires_at: None };
+        Self { parts: vec![part], timers: Vec::new() }
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &FlowFile> {
         self.parts.iter().flat_map(Part::files)
     }

@@ -11,8 +11,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     RunningStep, Turn, feed,
+    gauge::Gauge,
     retry::Backoff,
-    step::{Gauge, panicked, stopped},
+    step::{panicked, stopped},
 };
 use crate::{
     ledger::{Transaction, Work},
@@ -140,13 +141,9 @@ struct Context<'a> {
 
 impl<'a> Context<'a> {
     fn new(step: &'a RunningStep, work: &'a Work, turn: Option<&'a Turn>) -> Self {
-        Self {
-            step,
-            work,
-            turn,
-            out: Output::new(step.wanted.clone(), step.core.spool.clone(), None),
-            values: Writes::default(),
-        }
+        let mut out = step.output(None);
+        work.files().for_each(|file| out.follow(file));
+        Self { step, work, turn, out, values: Writes::default() }
     }
 
     fn finished(self, sent: Sent) -> Transaction {

@@ -102,7 +102,7 @@ impl Runner<'_> {
 
     fn fail_first(&self, work: Work, cause: &str) -> Work {
         let (first, rest) = work.partition([0]);
-        let mut out = Output::new(self.step.wanted.clone(), self.step.core.spool.clone(), None);
+        let mut out = self.step.output(None);
         first.files().for_each(|file| _ = out.fail(file, cause));
         self.step.commit(Transaction { finished: first, sent: out.take(), ..Transaction::default() });
         rest
@@ -136,17 +136,21 @@ impl Pass {
                     Box::new(Pieces { step: step.clone(), work: self.work.clone(), turn, committed: committed.clone() })
                         as _
                 });
-                let mut out = Output::new(step.wanted.clone(), step.core.spool.clone(), pieces);
+                let mut out = step.output(pieces);
                 (done, fault) = self.each_file(&mut out, |file, out| transform.run(file, out).map(drop));
                 transaction = Transaction { sent: out.take(), ..Transaction::default() };
             }
             Logic::Keyed(keyed) => {
-                let mut out = Output::new(step.wanted.clone(), step.core.spool.clone(), None);
+                let mut out = step.output(None);
                 let mut state = KeyedState::new(step, keyed.shared_values());
                 (done, fault) = if self.work.timers.is_empty() {
-                    self.each_file(&mut out, |file, out| state.attempt(|state| keyed.run(file, state, out).map(drop)))
+                    self.each_file(&mut out, |file, out| {
+                        state.attempt(out, |state, out| keyed.run(file, state, out).map(drop))
+                    })
                 } else {
-                    self.each_timer(&mut out, |key, out| state.attempt(|state| keyed.on_timer(key, state, out)))
+                    self.each_timer(&mut out, |key, out| {
+                        state.attempt(out, |state, out| keyed.on_timer(key, state, out))
+                    })
                 };
                 transaction = Transaction { sent: out.take(), ..state.into_transaction() };
             }
@@ -175,11 +179,15 @@ impl Pass {
                 return (position, None);
             }
             out.begin_input(position, cursors.iter().find(|(at, _)| *at == position).map_or(0, |(_, pieces)| *pieces));
+            out.follow(file);
             if let Err(fault) = guarded(|| run(file, out)) {
                 out.discard_input();
                 match fault {
                     Fault::Bad(cause) => _ = out.fail(file, cause),
-                    passing => return (position, Some(passing)),
+                    passing => {
+                        *out.trace() = None;
+                        return (position, Some(passing));
+                    }
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::{mem, ops::ControlFlow, time::Duration};
 use bytes::Bytes;
 use foldhash::HashMap;
 use jiff::Timestamp;
-use millrace_sdk::{BinSize, Family, FamilyStatus, Fault, FlowFile, Routed, State, Text, Values};
+use millrace_sdk::{BinSize, Family, FamilyStatus, Fault, FlowFile, Output, Routed, State, Text, Trace, Values};
 
 use super::RunningStep;
 use crate::{
@@ -23,6 +23,8 @@ pub struct KeyedState<'a> {
     kept: Changes,
     /// By the current FlowFile, which may yet fail.
     staged: Changes,
+    /// The current FlowFile and those that it released, where the history follows them.
+    trace: Option<Trace>,
 }
 
 #[derive(Default)]
@@ -43,14 +45,30 @@ struct Bin {
 
 impl<'a> KeyedState<'a> {
     pub fn new(step: &'a RunningStep, shared: Option<&'static str>) -> Self {
-        Self { step, value_space: shared.unwrap_or(&step.space), kept: Changes::default(), staged: Changes::default() }
+        Self {
+            step,
+            value_space: shared.unwrap_or(&step.space),
+            kept: Changes::default(),
+            staged: Changes::default(),
+            trace: None,
+        }
     }
 
     /// Keeps the changes that `run` makes only if it succeeds.
-    pub fn attempt(&mut self, run: impl FnOnce(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+    pub fn attempt(
+        &mut self,
+        out: &mut Output,
+        run: impl FnOnce(&mut Self, &mut Output) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
         // A panic may have left some.
         self.staged.clear();
-        run(self)?;
+        self.trace.clone_from(out.trace());
+        run(self, out)?;
+        if self.trace.is_some() {
+            // A FlowFile that is only held has its event when it is released.
+            let is_held = !out.has_outputs() && self.staged.bins.values().any(|bin| !bin.held.is_empty());
+            *out.trace() = self.trace.take().filter(|_| !is_held);
+        }
         let Self { kept, staged, .. } = self;
         kept.values.extend(staged.values.drain());
         kept.timers.append(&mut staged.timers);
@@ -130,19 +148,34 @@ impl State for KeyedState<'_> {
     }
 
     fn release(&mut self, bin: &str, visit: &mut dyn FnMut(&FlowFile) -> Result<(), Fault>) -> Result<(), Fault> {
+        let mut trace = self.trace.take();
+        let mut visit = |file: &FlowFile| {
+            if file.mark() != 0 {
+                trace.get_or_insert_default().add(file);
+            }
+            visit(file)
+        };
         let (has_earlier, layers) = self.layers(bin);
         let core = &self.step.core;
-        let contents = if has_earlier { core.ledger.lock().contents(&self.queue_name(bin)) } else { None };
+        let view = has_earlier
+            .then(|| core.ledger.lock())
+            .and_then(|ledger| ledger.view(ledger.id_of(&self.queue_name(bin))?));
         let mut released = Released::default();
-        if let Some(contents) = contents {
-            let flow = core.read(contents, |id, files| {
-                released.batches.push(id);
-                released.families.extend(files.iter().flat_map(|file| &file.families));
-                files.iter().try_for_each(&mut *visit).map_or_else(ControlFlow::Break, ControlFlow::Continue)
-            })?;
+        if let Some(view) = view {
+            let flow = core.scan(
+                view,
+                0,
+                |_| true,
+                |batch, _| {
+                    released.batches.push(batch.id);
+                    released.families.extend(batch.files.iter().flat_map(|file| &file.families));
+                    batch.files.iter().try_for_each(&mut visit).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+                },
+            )?;
             flow.break_value().map_or(Ok(()), Err)?;
         }
         layers.flat_map(|layer| &layer.held).try_for_each(visit)?;
+        self.trace = trace;
 
         let staged = self.staged.bins.entry(bin.into()).or_default();
         *staged = Bin { released: mem::take(&mut staged.released).or(Some(released)), ..Bin::default() };

@@ -2,12 +2,15 @@
 
 mod call;
 mod compute;
+mod gauge;
 mod keyed_state;
+mod meter;
 mod retry;
 mod schedule;
 mod sink;
 mod source;
 mod step;
+mod trails;
 
 use std::{sync::Arc, time::Duration};
 
@@ -19,14 +22,17 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub use self::step::RunningStep;
+pub use self::{
+    meter::{Meter, Tap, Tapped},
+    step::{Mode, Place, RunningStep},
+};
 use crate::ledger::{Taken, Work};
 
 /// The most FlowFiles that a step gets at a time.
 const BATCH_COUNT: usize = 2048;
 const LOAD_RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// Returns once the step is told to stop and has finished the work in hand.
+/// Returns once the step is told to stop and has finished the work in hand, or has run once.
 pub async fn run(step: Arc<RunningStep>, processor: Processor) {
     let work = async {
         match processor {
@@ -46,12 +52,17 @@ async fn feed<F: Future<Output = ()>>(
     limit: impl Fn(usize) -> usize,
     mut start: impl FnMut(Work) -> F,
 ) {
+    if step.mode == Mode::OneTick {
+        return start(Work::unqueued(step.new_tick())).await;
+    }
+    let once = step.mode == Mode::Once;
     let mut units = FuturesUnordered::new();
     let mut stopping = std::pin::pin!(step.stop.cancelled());
     while !step.stop.is_cancelled() {
         let signalled = step.signal.notified();
-        let taken = step.core.ledger.lock().take(step.id, limit(units.len()));
+        let taken = step.core.ledger.lock().take(step.id, if once { 1 } else { limit(units.len()) }, !once);
         let wake_at = match taken {
+            Taken::Work(work) if once => return start(work).await,
             Taken::Work(work) => {
                 units.push(start(work));
                 continue;
@@ -70,6 +81,7 @@ async fn feed<F: Future<Output = ()>>(
                 step.warn(&format!("cannot read its queue: {error}"));
                 Some(Instant::now() + LOAD_RETRY_DELAY)
             }
+            Taken::Nothing(_) if once && !step.core.ledger.lock().has_work(step.id) => return,
             Taken::Nothing(wake_at) => wake_at,
         };
         tokio::select! {

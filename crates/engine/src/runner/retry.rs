@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::RunningStep;
+use super::{Mode, RunningStep};
 
 pub struct Backoff<'a> {
     step: &'a RunningStep,
@@ -20,16 +20,19 @@ impl<'a> Backoff<'a> {
     pub fn give_up(&mut self, cause: &str) -> Option<String> {
         self.tries = self.tries.saturating_add(1);
         let exhausted = self.step.retry.attempts.is_some_and(|attempts| self.tries >= attempts);
-        exhausted.then(|| format!("{cause} (attempts: {})", self.tries))
+        (exhausted && self.step.mode == Mode::Continuous).then(|| format!("{cause} (attempts: {})", self.tries))
     }
 
-    /// Reports the cause and waits. `false` if the step is told to stop first.
+    /// Reports the cause and waits. `false` if the step is told to stop first, or runs only once.
     pub async fn wait(&self, cause: &str, retry_after: Option<Duration>) -> bool {
         let step = self.step;
         if step.stop.is_cancelled() {
             return false;
         }
         step.warn(cause);
+        if step.mode != Mode::Continuous {
+            return false;
+        }
         let doubled = step.retry.delay.saturating_mul(2_u32.saturating_pow(self.tries.saturating_sub(1)));
         // Spread out, so that what failed together does not come back together.
         let delay =

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use millrace_sdk::{Cron, Schedule, clock};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::RunningStep;
+use super::{Mode, RunningStep};
 use crate::{
     ledger::Transaction,
     stored::{
@@ -20,13 +20,14 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
 /// Queues an empty FlowFile for the step at each of its times. A source waits for its own ticks instead.
 pub async fn feed_ticks(step: &RunningStep) {
-    if step.is_source || step.schedule.is_none() {
+    if step.is_source || step.schedule.is_none() || step.mode != Mode::Continuous {
         return;
     }
     let mut ticker = Ticker::default();
     while let Some(values) = step.stop.run_until_cancelled(ticker.next(step)).await {
-        let tick = step.core.ledger.lock().may_tick(step.id);
-        if tick || !values.is_empty() {
+        let may_tick = step.core.ledger.lock().may_tick(step.id);
+        let tick = may_tick.then(|| step.new_tick());
+        if may_tick || !values.is_empty() {
             step.commit(Transaction { tick, values, ..Transaction::default() });
         }
     }
@@ -40,6 +41,14 @@ pub struct Ticker {
 impl Ticker {
     /// Waits for the step's next time, and gives the values to commit with the tick.
     pub async fn next(&mut self, step: &RunningStep) -> Writes {
+        tokio::select! {
+            biased;
+            values = self.next_scheduled(step) => values,
+            () = step.fire.notified() => Writes::default(),
+        }
+    }
+
+    async fn next_scheduled(&mut self, step: &RunningStep) -> Writes {
         match &step.schedule {
             Some(Schedule::Every(interval)) => {
                 if let Some(due) = self.next_interval {

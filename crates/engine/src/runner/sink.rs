@@ -6,11 +6,7 @@ use futures::FutureExt;
 use millrace_sdk::{Fault, FlowFile, Port, Sent, Sink, attr};
 use tokio::time::sleep;
 
-use super::{
-    BATCH_COUNT, RunningStep, Turn, feed,
-    retry::Backoff,
-    step::{Gauge, panicked},
-};
+use super::{BATCH_COUNT, Mode, RunningStep, Turn, feed, gauge::Gauge, retry::Backoff, step::panicked};
 use crate::{
     ledger::{Transaction, Work},
     stored::values::now,
@@ -71,13 +67,17 @@ async fn send(step: &RunningStep, sink: &dyn Sink, files: &[&FlowFile]) -> Vec<(
     let watch = async {
         loop {
             sleep(TROUBLE_INTERVAL).await;
-            sink.trouble().inspect(|cause| step.warn(cause));
+            let Some(cause) = sink.trouble() else { continue };
+            step.warn(&cause);
+            if step.mode != Mode::Continuous {
+                return (0..files.len()).map(|position| (position, Fault::unavailable(&cause))).collect();
+            }
         }
     };
     let sent = tokio::select! {
         biased;
         sent = AssertUnwindSafe(async { sink.send(files).await }).catch_unwind() => sent,
-        never = watch => never,
+        given_up = watch => Ok(given_up),
     };
     sent.unwrap_or_else(|panic| {
         let fault = panicked(panic);
@@ -86,12 +86,16 @@ async fn send(step: &RunningStep, sink: &dyn Sink, files: &[&FlowFile]) -> Vec<(
 }
 
 fn outputs(step: &RunningStep, files: &[&FlowFile], faults: &[(usize, Fault)]) -> Sent {
-    let success_ends = step.wanted.len() <= Port::FIRST.0 || step.core.ledger.lock().ends(step.id, Port::FIRST);
-    let mut faults = faults.iter().peekable();
-    let output = |(position, file): (usize, &&FlowFile)| match faults.next_if(|(at, _)| *at == position) {
-        Some((_, Fault::Bad(cause))) => Some((Port::FAILURE, (*file).clone().with(attr::ERROR_MESSAGE, cause))),
-        Some((_, Fault::Unavailable { .. })) => None,
-        None => (!success_ends).then(|| (Port::FIRST, (*file).clone())),
-    };
-    files.iter().enumerate().filter_map(output).collect()
+    let has_success = step.wanted.len() > Port::FIRST.0;
+    let makes_all = has_success && (!step.core.ledger.lock().ends(step.id, Port::FIRST) || step.is_watched());
+    let (mut faults, mut sent) = (faults.iter().peekable(), Sent::default());
+    for (position, &file) in files.iter().enumerate() {
+        match faults.next_if(|(at, _)| *at == position) {
+            Some((_, Fault::Bad(cause))) => sent.push(Port::FAILURE, file.clone().with(attr::ERROR_MESSAGE, cause)),
+            Some((_, Fault::Unavailable { .. })) => {}
+            None if makes_all || (has_success && file.mark() != 0) => sent.push(Port::FIRST, file.clone()),
+            None => sent.ended.push(Port::FIRST),
+        }
+    }
+    sent
 }

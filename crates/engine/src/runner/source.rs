@@ -1,15 +1,26 @@
 //! Runs a source, and is its way into the ledger.
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::{
+    future::pending,
+    panic::AssertUnwindSafe,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture};
 use millrace_sdk::{Emission, Fault, Intake, Receipt, Source, Spool};
-use tokio::{sync::Mutex, time::Instant};
+use tokio::{
+    sync::Mutex,
+    time::{Instant, sleep},
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    RunningStep,
+    Mode, RunningStep,
     retry::Backoff,
     schedule::Ticker,
     step::{panicked, stopped},
@@ -19,9 +30,28 @@ use crate::{
     stored::{keys, values::Value},
 };
 
+/// How long a source that runs once waits for something to bring in.
+const ONCE_PATIENCE: Duration = Duration::from_secs(30);
+
 pub async fn run(step: &Arc<RunningStep>, source: Arc<dyn Source>) {
+    let out_of_patience = async {
+        if step.mode != Mode::Continuous {
+            sleep(ONCE_PATIENCE).await;
+            step.stop.cancel();
+        }
+        pending().await
+    };
+    tokio::select! {
+        biased;
+        () = run_until_stopped(step, source) => {}
+        () = out_of_patience => {}
+    }
+}
+
+async fn run_until_stopped(step: &Arc<RunningStep>, source: Arc<dyn Source>) {
     let identity = format!("{}-{:016x}", &step.core.identity[..16], step.gatherer);
-    let intake = Arc::new(StepIntake { step: step.clone(), identity, ticker: Mutex::default() });
+    let intake =
+        Arc::new(StepIntake { step: step.clone(), identity, ticker: Mutex::default(), ticked: AtomicBool::new(false) });
     let mut backoff = Backoff::new(step);
     loop {
         let running = AssertUnwindSafe(async { source.clone().run(intake.clone()).await });
@@ -38,6 +68,7 @@ struct StepIntake {
     step: Arc<RunningStep>,
     identity: String,
     ticker: Mutex<Ticker>,
+    ticked: AtomicBool,
 }
 
 impl Intake for StepIntake {
@@ -49,7 +80,7 @@ impl Intake for StepIntake {
         Box::pin(async {
             loop {
                 if !self.step.room().await {
-                    return std::future::pending().await;
+                    return pending().await;
                 }
                 let signalled = self.step.signal.notified();
                 if self.has_room() && self.step.core.ledger.lock().has_memory_for_intake() {
@@ -64,6 +95,9 @@ impl Intake for StepIntake {
         let write = |(key, value): (String, Option<Bytes>)| {
             (keys::named(keys::VALUE, &self.step.space, &key), value.map(|bytes| Value::new(bytes, None)))
         };
+        if self.step.mode != Mode::Continuous && self.step.schedule.is_none() && !emission.files.is_empty() {
+            self.step.stop.cancel();
+        }
         let values = emission.values.into_iter().map(write).collect();
         let transaction =
             Transaction { sent: emission.files, values, acknowledge: emission.acknowledge, ..Transaction::default() };
@@ -80,6 +114,13 @@ impl Intake for StepIntake {
 
     fn tick(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
+            if self.step.mode != Mode::Continuous {
+                if self.ticked.swap(true, Relaxed) {
+                    self.step.stop.cancel();
+                    pending().await
+                }
+                return;
+            }
             loop {
                 let values = self.ticker.lock().await.next(&self.step).await;
                 if !values.is_empty() {

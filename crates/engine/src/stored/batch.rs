@@ -1,4 +1,5 @@
-//! A batch as bytes: a [`Header`] in postcard's format, then the in-memory contents end to end.
+//! A batch as bytes: a [`Header`] in postcard's format, then the in-memory contents end to end, then the position
+//! and mark of each FlowFile that the history follows, if there are any.
 //! Attributes are kept in columns, so that each name is written once and reading copies no value by itself.
 
 use std::{borrow::Cow, io, ops::Range, sync::Arc};
@@ -78,11 +79,14 @@ pub fn encode(files: &[FlowFile], queued_at: i64) -> (Bytes, Vec<Arc<Blob>>) {
     }
     header.table.names = names.into_iter().collect();
 
+    let marks: Vec<_> = files.iter().map(FlowFile::mark).enumerate().filter(|(_, mark)| *mark != 0).collect();
+    let marks = if marks.is_empty() { Bytes::new() } else { super::encode(&marks) };
     let mut record = Vec::from(super::encode(&header));
-    record.reserve_exact(inline_length);
+    record.reserve_exact(inline_length + marks.len());
     for bytes in files.iter().filter_map(|file| file.content.in_memory()) {
         record.extend_from_slice(bytes);
     }
+    record.extend_from_slice(&marks);
     (record.into(), blobs)
 }
 
@@ -101,6 +105,11 @@ pub fn decode(record: &Bytes, blobs: &[Arc<Blob>]) -> io::Result<(Vec<FlowFile>,
         let mut file = FlowFile::restore(stored.id, content, table.clone(), row);
         file.families = stored.families.into_iter().map(|(gatherer, root)| Family { gatherer, root }).collect();
         files.push(file);
+    }
+    if !contents.is_empty() {
+        for (position, mark) in super::decode::<Vec<(usize, u32)>>(&contents)? {
+            files.get_mut(position).ok_or_else(|| damaged("a mark has no FlowFile"))?.set_mark(mark);
+        }
     }
     Ok((files, header.queued_at))
 }

@@ -12,6 +12,7 @@ pub const LAST_ID: u8 = b'n';
 pub const PROGRESS: u8 = b'p';
 pub const QUEUE: u8 = b'q';
 pub const RECORD: u8 = b'r';
+pub const FLOW: u8 = b's';
 pub const TIMER: u8 = b't';
 pub const VALUE: u8 = b'v';
 

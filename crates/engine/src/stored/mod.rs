@@ -9,6 +9,8 @@
 //! | `n` | the last queue or batch id given out |
 //! | `p` queue batch | which of the batch's FlowFiles are finished |
 //! | `q` queue | a queue's name and size |
+//! | `r` key | a record of the server's |
+//! | `s` 0 flow | its renamed steps' homes, and how its steps were last joined |
 //! | `t` space 0 key | a timer |
 //! | `v` space 0 key | a processor's value, after its expiry time |
 //!

@@ -19,6 +19,9 @@ pub fn ledger(store: &Store) -> io::Result<Ledger> {
     for (key, record) in records::<QueueRecord>(store, keys::QUEUE)? {
         ledger.restore_queue(keys::id_at(&key, 0), record);
     }
+    for (_, (flow, record)) in records(store, keys::FLOW)? {
+        ledger.restore_flow(flow, record);
+    }
     for (_, record) in records::<TimerRecord>(store, keys::TIMER)? {
         ledger.timers.restore(record);
     }

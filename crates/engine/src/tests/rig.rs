@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 pub use tokio::time::sleep;
 
-use crate::{Applied, Engine, Role};
+use crate::{Applied, Engine, History, Role};
 
 pub const START: &str = "2025-10-14T07:00:00Z";
 pub const SECOND: Duration = Duration::from_secs(1);
@@ -184,7 +184,8 @@ pub struct Rig {
 impl Rig {
     pub fn new() -> Self {
         let (disk, content) = (MemoryDisk::default(), TempDir::new().unwrap());
-        let engine = Engine::start(Store::on_disk(disk.clone()).unwrap(), content.path(), None).unwrap();
+        let engine =
+            Engine::start(Store::on_disk(disk.clone()).unwrap(), content.path(), History::default(), None).unwrap();
         Self { engine, disk, content, inlet: Inlet::default(), outlet: Outlet::default() }
     }
 
@@ -209,7 +210,9 @@ impl Rig {
     /// Cuts the power, and starts again with no flow.
     pub fn crash(&mut self, seed: u64) {
         self.disk = self.disk.crash(seed);
-        self.engine = Engine::start(Store::on_disk(self.disk.clone()).unwrap(), self.content.path(), None).unwrap();
+        self.engine =
+            Engine::start(Store::on_disk(self.disk.clone()).unwrap(), self.content.path(), History::default(), None)
+                .unwrap();
     }
 
     pub async fn sync(&self) {

@@ -1,0 +1,79 @@
+//! How a flow is doing.
+
+use std::time::Duration;
+
+use millrace_sdk::Text;
+
+use super::{Engine, task::Task};
+use crate::{
+    ledger::{QueueStatus, Role, SWEEPER},
+    runner::{Meter, Mode, Tap},
+};
+
+/// How long a passing fault shows, when the step has neither succeeded nor met another since.
+const RECENT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug, Default)]
+pub struct FlowStatus {
+    pub steps: Vec<StepStatus>,
+    /// Connections, dead letters, and the inboxes that hold something.
+    pub queues: Vec<QueueStatus>,
+}
+
+/// Totals count from when the engine was opened.
+#[derive(Clone, Debug)]
+pub struct StepStatus {
+    pub name: Text,
+    /// FlowFiles and ticks that it has finished.
+    pub taken: u64,
+    /// By relationship, whether or not the route ends.
+    pub sent: Vec<(Text, u64)>,
+    /// FlowFiles in its bins.
+    pub held: u64,
+    pub trouble: Option<String>,
+    pub running_once: bool,
+}
+
+impl Engine {
+    pub fn status(&self, flow: &str) -> FlowStatus {
+        let flows = self.flows.lock();
+        let tasks: Vec<_> =
+            flows.get(flow).into_iter().flatten().filter(|task| task.step.type_name != SWEEPER).collect();
+        let (held, mut queues): (Vec<_>, _) = {
+            let ledger = self.core.ledger.lock();
+            (tasks.iter().map(|task| ledger.held(&task.running.space)).collect(), ledger.statuses_of(flow))
+        };
+        queues.retain(|queue| match queue.name.role {
+            Role::Connection { .. } | Role::DeadLetters => true,
+            Role::Leftover { keep, .. } => keep && queue.count > 0,
+            Role::Ticks | Role::Announcements | Role::Bin { .. } => false,
+        });
+        FlowStatus { steps: tasks.into_iter().zip(held).map(|(task, held)| step_status(task, held)).collect(), queues }
+    }
+
+    /// Shows what the step sends to these relationships, or to all if there are none.
+    pub fn tap(&self, flow: &str, step: &str, relationships: Vec<String>) -> Tap {
+        let meter = self.with_task(flow, step, |task| task.running.meter.clone());
+        Meter::tap(&meter.unwrap_or_default(), relationships)
+    }
+
+    /// The last passing fault of each step that has had one within `recent`, as flow, step and cause.
+    pub fn troubles(&self, recent: Duration) -> Vec<(String, String, String)> {
+        let steps = self.steps();
+        let trouble = steps.iter().filter_map(|step| Some((step, step.trouble_within(recent)?)));
+        trouble.map(|(step, cause)| (step.flow.to_string(), step.name.to_string(), cause)).collect()
+    }
+}
+
+fn step_status(Task { running, step, .. }: &Task, held: u64) -> StepStatus {
+    let totals = running.meter.totals.lock().clone();
+    let trouble = match running.mode {
+        Mode::Continuous if step.stopped => None,
+        _ if running.has_recovered() => None,
+        Mode::Continuous => running.trouble_within(RECENT),
+        // It is the outcome that someone asked for, so it stays.
+        Mode::Once | Mode::OneTick => running.trouble_within(Duration::MAX),
+    };
+    let (name, running_once) = (running.name.clone(), running.is_running_once());
+    StepStatus { name, taken: totals.taken, sent: totals.sent, held, trouble, running_once }
+}
