@@ -34,6 +34,7 @@ async function send(request: Request): Promise<Response> {
   const isSignIn = request.method === "POST" && /\/api\/(session|welcome)$/.test(request.url);
   const token = isSignIn ? null : useToken.getState();
   if (token) request.headers.set("Authorization", `Bearer ${token}`);
+  else if (!isSignIn) throw new ApiError({ code: "unauthorized", message: "Sign in first.", problems: [], queues: [] });
   const response = await fetch(request).catch(() => request.signal.throwIfAborted());
   if (response && response.ok) {
     useReachable.setState(true, true);

@@ -9,7 +9,7 @@ type Leftovers = Schema["Leftovers"];
 type Queue = Schema["QueueView"];
 
 const CHOICES: [to: Leftovers["to"], label: string, detail: string][] = [
-  ["onward", "Send it on", "To the processor that it was waiting for. If that is gone, to the dead letters."],
+  ["onward", "Send it on", "To the processor it waited for, or else to the dead letters."],
   ["dead_letters", "Keep it in the dead letters", "Look at it, retry it or discard it later."],
   ["processor", "Send it to another processor", "Choose which one takes it."],
   ["discard", "Discard it", "Undo will not bring it back."],
@@ -21,7 +21,8 @@ function describeQueue({ kind, from, to }: Queue) {
 }
 
 function LeftoversDialog({ queues, answer }: { queues: Queue[]; answer: (leftovers?: Leftovers) => void }) {
-  const processors = Object.keys(useFlow((flow) => flow.processors));
+  const processors = useFlow((flow) => flow.processors);
+  const takers = Object.keys(processors).filter((name) => !processors[name]?.is_source);
   const [to, setTo] = useState<Leftovers["to"]>("onward");
   const [name, setName] = useState("");
   const total = queues.reduce((sum, queue) => sum + queue.count, 0);
@@ -73,7 +74,7 @@ function LeftoversDialog({ queues, answer }: { queues: Queue[]; answer: (leftove
           required
           value={name}
           onChange={setName}
-          options={[{ value: "", label: "Choose a processor…" }, ...processors]}
+          options={[{ value: "", label: "Choose a processor…" }, ...takers]}
         />
       )}
     </Dialog>

@@ -68,7 +68,9 @@ function Plot({ chart, series, format }: { chart: Chart; series: Series[]; forma
   const plot = useRef<uPlot>(null);
   const [pointed, setPointed] = useState<number | null>();
   const theme = useTheme();
-  const data = useEffectEvent((): uPlot.AlignedData => [chart.times, ...series.map(({ key }) => chart[key])]);
+  // A red line along the axis would look like trouble where there is none.
+  const valuesOf = ({ key }: Series) => (key === "failed" && !chart.failed.some(Boolean) ? [] : chart[key]);
+  const data = useEffectEvent((): uPlot.AlignedData => [chart.times, ...series.map(valuesOf)]);
 
   useEffect(() => {
     const element = box.current;

@@ -4,7 +4,7 @@ import { create } from "zustand";
 import { useReachable, useSession } from "../api";
 import { revertRevision, useFlow } from "../flow";
 import { askPassword } from "../screens/access/PasswordDialog";
-import { Button, Callout, confirm, Message, messageOf } from "../ui";
+import { Button, Callout, confirm, fileName, Message, messageOf } from "../ui";
 
 export function UnreachableBanner() {
   if (useReachable()) return null;
@@ -48,7 +48,7 @@ const MOST_FILE_PROBLEMS = 3;
 export function FileBanner() {
   const { file, file_problems: problems, revision } = useFlow();
   const { canEdit } = useSession();
-  if (problems.length === 0) return null;
+  if (!file || problems.length === 0) return null;
 
   async function overwrite() {
     const message = `What was changed in ${file} outside the editor will be lost, and the running flow written in its place.`;
@@ -61,7 +61,7 @@ export function FileBanner() {
     <Callout
       banner
       tone="warning"
-      title={`${file} cannot be loaded, so the last good flow runs on.`}
+      title={`${fileName(file)} cannot be loaded, so the last good flow runs on.`}
       action={
         canEdit && (
           <Button size="sm" onClick={overwrite}>

@@ -56,3 +56,6 @@ export function formatAgo(at: number, now = Date.now()) {
   if (age < 10_000) return "just now";
   return age < 7 * 86_400_000 ? `${formatDuration(age)} ago` : day.format(at);
 }
+
+/** The last part of a path on the server. */
+export const fileName = (path: string) => path.replace(/^.*[/\\]/, "");

@@ -10,6 +10,7 @@ import {
   Button,
   Card,
   EmptyState,
+  fileName,
   formatCount,
   formatRate,
   IconButton,
@@ -74,7 +75,7 @@ function FlowRow({ flow }: { flow: Summary }) {
           {flow.file && (
             <Badge className={styles.above} title={`Served from ${flow.file}, and saved there`}>
               <FileCode />
-              {flow.file.split(/[/\\]/).at(-1)}
+              {fileName(flow.file)}
             </Badge>
           )}
         </Row>

@@ -28,7 +28,7 @@ export function ReviewDialog({ draft, overwrites, onApply, onClose }: ReviewProp
       title={overwrites ? "Overwrite with your text?" : "Your changes"}
       description={
         overwrites
-          ? "Lines marked − are in the flow now and would go. Lines marked + are yours. Their version stays under Revisions."
+          ? "Lines marked − are in the flow now and would go. Lines marked + are yours. The present version stays under Revisions."
           : "Only the processors that change will restart."
       }
       onClose={onClose}

@@ -14,6 +14,7 @@ import {
   confirm,
   CopyButton,
   downloadText,
+  fileName,
   IconButton,
   Message,
   messageOf,
@@ -104,7 +105,7 @@ export default function YamlView() {
     <Panel>
       <PanelHeader
         icon={<FileCode className="muted" />}
-        title={flow.file ?? `${flow.name}.yaml`}
+        title={flow.file ? fileName(flow.file) : `${flow.name}.yaml`}
         actions={
           <>
             <CopyButton label="Copy the text" text={text} />
@@ -128,7 +129,7 @@ export default function YamlView() {
         }
       >
         <Badge tone={draft && "warning"}>{draft ? "Not applied" : `Revision ${flow.revision}`}</Badge>
-        {!canEdit && <Badge>Read only</Badge>}
+        {flow.file && <span className="muted truncate">Changes are saved to {flow.file}</span>}
       </PanelHeader>
       {refusal ? (
         <Callout
