@@ -103,7 +103,7 @@ impl Recorder {
             return;
         }
         let (at, secrets) = (clock::now().as_millisecond(), self.secrets.read());
-        let mut keeper = Keeper { secrets: &secrets, largest_content: self.segments.budget / 8, blobs: Vec::new() };
+        let mut keeper = Keeper { secrets: &secrets, largest_content: self.segments.budget / 16, blobs: Vec::new() };
         let encode = |draft: &Draft| {
             let Trace { inputs, links, .. } = &draft.trace;
             let head = Head { flow: &self.flow, home, kind: draft.kind, at, links: links.into() };

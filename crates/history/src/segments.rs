@@ -137,9 +137,9 @@ impl Segments {
         records: &[Vec<u8>],
         blobs: &[Arc<Blob>],
     ) -> io::Result<u64> {
-        let has_room = |last: &Arc<Segment>| last.bytes.load(Relaxed) < SEGMENT_BYTES.min(self.budget / 8);
+        let has_room = |last: &Segment, length| length < SEGMENT_BYTES && last.bytes.load(Relaxed) < self.budget / 8;
         let (segment, (mut file, length)) = match (writer.segments.back(), writer.file.take()) {
-            (Some(last), Some(open)) if has_room(last) => (last.clone(), open),
+            (Some(last), Some(open)) if has_room(last, open.1) => (last.clone(), open),
             _ => {
                 let segment = Arc::new(Segment::new(&self.directory, writer.next_id, Some(HashMap::default())));
                 let file = File::create_new(segment.path())?;

@@ -1,9 +1,5 @@
 use super::rig::*;
 
-fn stuck() -> Processor {
-    call(2, |_| (SECOND * 100_000, Ok(Port::FIRST)))
-}
-
 async fn backed_up() -> Rig {
     let rig = Rig::new();
     rig.apply([step("in", rig.inlet.processor(), &["sink"]), step("sink", stuck(), &[])]).await;

@@ -1,8 +1,13 @@
 //! The real engine on a memory disk and a virtual clock, with small processors written for the purpose.
 
+mod control;
 mod durability;
 mod edits;
 mod flowing;
+mod history;
+mod queues;
+mod renames;
 mod rig;
 mod schedules;
 mod simulation;
+mod watching;

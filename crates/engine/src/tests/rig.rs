@@ -1,4 +1,7 @@
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{
+    ops::ControlFlow,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use millrace_sdk::plan::{Connection, Plan, Routing};
 pub use millrace_sdk::{
@@ -10,7 +13,8 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 pub use tokio::time::sleep;
 
-use crate::{Applied, Engine, History, Role};
+use crate::{Applied, Engine, History, Position, Role, StepStatus};
+pub use crate::{Change, Disposal, Leftovers, Selection};
 
 pub const START: &str = "2025-10-14T07:00:00Z";
 pub const SECOND: Duration = Duration::from_secs(1);
@@ -38,6 +42,60 @@ pub fn limited(name: &str, processor: Processor, to: &[&str], limits: Limits) ->
     let success = Routing { relationship: "success".into(), target: targets(to, limits) };
     let retry = Routing { relationship: "retry".into(), target: Target::Retry };
     Step::new(name, "Test", processor, vec![failure, success, retry])
+}
+
+pub fn plan(steps: impl IntoIterator<Item = Step>) -> Plan {
+    Plan { name: "flow".into(), steps: steps.into_iter().collect(), ..Plan::default() }
+}
+
+pub fn stopping(mut steps: Vec<Step>, names: &[&str]) -> Vec<Step> {
+    steps.iter_mut().for_each(|step| step.stopped = names.contains(&step.name.as_str()));
+    steps
+}
+
+pub fn renaming(mut steps: Vec<Step>, old: &str, new: &str) -> Vec<Step> {
+    for step in &mut steps {
+        let targets = step.routes.iter_mut().flat_map(|routing| match &mut routing.target {
+            Target::Steps(connections) => connections.as_mut_slice(),
+            _ => &mut [],
+        });
+        let followed = step.following.iter_mut().map(|following| &mut following.from);
+        let names = targets.map(|connection| &mut connection.to).chain(followed).chain([&mut step.name]);
+        names.filter(|name| *name == old).for_each(|name| *name = new.into());
+    }
+    steps
+}
+
+pub fn stuck() -> Processor {
+    call(2, |_| (SECOND * 100_000, Ok(Port::FIRST)))
+}
+
+/// Makes a FlowFile of each word.
+pub fn split() -> Processor {
+    transform(|file, out| {
+        text(file).split(' ').try_for_each(|word| out.piece(Port::FIRST, file.child(word.to_owned())))?;
+        Ok(Routed::BY_ENGINE)
+    })
+}
+
+/// Holds its inputs until none has come for a minute, and then joins them.
+pub struct Collect;
+
+impl Keyed for Collect {
+    fn run(&self, file: &FlowFile, state: &mut dyn State, _: &mut Output) -> Result<Routed, Fault> {
+        state.set_timer("all", clock::now() + 60 * SECOND);
+        Ok(state.hold("all", file))
+    }
+
+    fn on_timer(&self, key: &str, state: &mut dyn State, out: &mut Output) -> Result<(), Fault> {
+        let mut texts = Vec::new();
+        state.release(key, &mut |file| {
+            texts.push(text(file));
+            Ok(())
+        })?;
+        out.send(Port::FIRST, FlowFile::new(texts.join("+")));
+        Ok(())
+    }
 }
 
 pub const RETRY: Port = Port(2);
@@ -173,27 +231,59 @@ impl Outlet {
     }
 }
 
+fn start(disk: &MemoryDisk, content: &TempDir, history_budget: u64) -> Engine {
+    let history = (history_budget > 0)
+        .then(|| History::open(&content.path().join("history"), history_budget, Spool::new(content.path())).unwrap());
+    Engine::start(Store::on_disk(disk.clone()).unwrap(), content.path(), history.unwrap_or_default(), None).unwrap()
+}
+
 pub struct Rig {
     pub engine: Engine,
     pub disk: MemoryDisk,
     pub content: TempDir,
+    history_budget: u64,
     pub inlet: Inlet,
     pub outlet: Outlet,
 }
 
 impl Rig {
     pub fn new() -> Self {
+        Self::with_history(0)
+    }
+
+    pub fn with_history(history_budget: u64) -> Self {
         let (disk, content) = (MemoryDisk::default(), TempDir::new().unwrap());
-        let engine =
-            Engine::start(Store::on_disk(disk.clone()).unwrap(), content.path(), History::default(), None).unwrap();
-        Self { engine, disk, content, inlet: Inlet::default(), outlet: Outlet::default() }
+        let engine = start(&disk, &content, history_budget);
+        Self { engine, disk, content, history_budget, inlet: Inlet::default(), outlet: Outlet::default() }
     }
 
     pub async fn apply(&self, steps: impl IntoIterator<Item = Step>) -> Applied {
-        self.engine
-            .apply(Plan { name: "flow".into(), steps: steps.into_iter().collect(), ..Plan::default() })
-            .await
-            .unwrap()
+        self.engine.apply(plan(steps)).await.unwrap()
+    }
+
+    pub async fn edit(&self, steps: impl IntoIterator<Item = Step>, renamed: &[(&str, &str)], leftovers: Leftovers) {
+        let renamed = renamed.iter().map(|(old, new)| (old.to_string(), new.to_string())).collect();
+        self.engine.edit(plan(steps), &Change { renamed, leftovers }).await.unwrap();
+    }
+
+    pub fn status(&self, step: &str) -> StepStatus {
+        self.engine.status("flow").steps.into_iter().find(|status| status.name == step).unwrap()
+    }
+
+    /// The step's first connection or inbox, or its dead letters.
+    pub fn queue(&self, step: &str, dead: bool) -> Option<u64> {
+        let mut queues = self.engine.status("flow").queues.into_iter();
+        Some(queues.find(|queue| queue.name.step == step && (queue.name.role == Role::DeadLetters) == dead)?.id)
+    }
+
+    pub fn list(&self, queue: u64, after: Option<Position>, limit: usize) -> Vec<(Position, FlowFile)> {
+        let mut found = Vec::new();
+        let mut add = |position, _, file: &FlowFile| {
+            found.push((position, file.clone()));
+            if found.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        self.engine.list(queue, after, &mut add).unwrap();
+        found
     }
 
     /// `in`, then the steps in a row as `0`, `1` and so on, then `out`.
@@ -210,9 +300,7 @@ impl Rig {
     /// Cuts the power, and starts again with no flow.
     pub fn crash(&mut self, seed: u64) {
         self.disk = self.disk.crash(seed);
-        self.engine =
-            Engine::start(Store::on_disk(self.disk.clone()).unwrap(), self.content.path(), History::default(), None)
-                .unwrap();
+        self.engine = start(&self.disk, &self.content, self.history_budget);
     }
 
     pub async fn sync(&self) {

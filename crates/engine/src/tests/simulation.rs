@@ -1,4 +1,4 @@
-//! Random load, outages, edits and power cuts over a flow with state, a split and a gatherer.
+//! Random load, outages, edits, stops, renames, moves and power cuts over a flow with state, a split and a gatherer.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,7 @@ use millrace_sdk::plan::Following;
 use super::rig::*;
 
 /// Gives each family's members, sorted and joined, with the `n` of its root.
-struct Join;
+pub struct Join;
 
 impl Keyed for Join {
     fn run(&self, file: &FlowFile, state: &mut dyn State, _: &mut Output) -> Result<Routed, Fault> {
@@ -28,7 +28,20 @@ impl Keyed for Join {
     }
 }
 
-fn flow(rig: &Rig, fingerprints: [u64; 5]) -> Vec<Step> {
+#[derive(Default)]
+struct Settings {
+    fingerprints: [u64; 5],
+    stopped: [bool; 5],
+    renamed: [bool; 5],
+}
+
+impl Settings {
+    fn name(&self, step: usize) -> String {
+        format!("{}{step}", if self.renamed[step] { "group/" } else { "" })
+    }
+}
+
+fn flow(rig: &Rig, settings: &Settings) -> Vec<Step> {
     let split = transform(|file, out| {
         let pieces = ["a", "b", "drop", "fail"].map(|name| file.child(format!("{}{name} ", text(file))));
         Ok(pieces.map(|piece| out.send(Port::FIRST, piece))[0])
@@ -42,8 +55,15 @@ fn flow(rig: &Rig, fingerprints: [u64; 5]) -> Vec<Step> {
     });
     let mut steps = rig.chain([Processor::keyed(Counter), split, slow, filter, Processor::keyed(Join)]);
     steps[5].following = Some(Following { from: "0".into(), one_at_a_time: false });
-    steps[1..].iter_mut().zip(fingerprints).for_each(|(step, fingerprint)| step.fingerprint = fingerprint);
+    for at in 0..5 {
+        (steps[at + 1].fingerprint, steps[at + 1].stopped) = (settings.fingerprints[at], settings.stopped[at]);
+        steps = renaming(steps, &at.to_string(), &settings.name(at));
+    }
     steps
+}
+
+fn number_of(file: &FlowFile) -> usize {
+    text(file).split(|letter: char| !letter.is_ascii_digit()).next().unwrap().parse().unwrap()
 }
 
 #[test]
@@ -53,22 +73,55 @@ fn nothing_acknowledged_is_lost_and_state_changes_once() {
 }
 
 async fn simulate(seed: u64) {
-    let (mut random, mut rig, mut fingerprints) = (fastrand::Rng::with_seed(seed), Rig::new(), [0; 5]);
+    let (mut random, mut rig, mut settings) =
+        (fastrand::Rng::with_seed(seed), Rig::with_history(1 << 20), Settings::default());
+    let (mut syncs_fail, mut deleted) = (false, BTreeSet::new());
     let (mut next, mut pending, mut acknowledged) = (0, Vec::new(), BTreeSet::new());
-    rig.apply(flow(&rig, fingerprints)).await;
+    rig.apply(flow(&rig, &settings)).await;
     for _ in 0..150 {
-        match random.u8(..20) {
+        let at = random.usize(..5);
+        match random.u8(..28) {
             0 => {
                 pending.clear();
+                syncs_fail = false;
                 rig.crash(random.u64(..));
-                rig.apply(flow(&rig, fingerprints)).await;
+                rig.apply(flow(&rig, &settings)).await;
             }
             1 | 2 => {
-                fingerprints[random.usize(..5)] += 1;
-                rig.apply(flow(&rig, fingerprints)).await;
+                settings.fingerprints[at] += 1;
+                rig.apply(flow(&rig, &settings)).await;
             }
             3 => rig.outlet.set_down(random.bool()),
-            4 => rig.disk.fail_syncs(random.u8(..3) == 0),
+            4 => {
+                syncs_fail = random.u8(..3) == 0;
+                rig.disk.fail_syncs(syncs_fail);
+            }
+            20 | 21 => {
+                settings.stopped[at] ^= true;
+                rig.apply(flow(&rig, &settings)).await;
+            }
+            22 if !syncs_fail => {
+                let old = settings.name(at);
+                settings.renamed[at] ^= true;
+                rig.edit(flow(&rig, &settings), &[(&old, &settings.name(at))], Leftovers::Onward).await;
+            }
+            23 => _ = rig.engine.run_once("flow", &settings.name(at)).await,
+            24..27 => {
+                // Into the inbox of the step that they wait for, which changes only their order.
+                let step = if random.u8(..4) == 0 { "out".into() } else { settings.name(at) };
+                let (queue, parity) = (rig.queue(&step, false).unwrap(), random.usize(..2));
+                let some = Selection::Matching(Arc::new(move |file| number_of(file) % 2 == parity));
+                let moving = rig.engine.take_out(queue, some, Disposal::To(step));
+                _ = tokio::time::timeout(Duration::from_millis(random.u64(..80)), moving).await;
+            }
+            27 if !syncs_fail && settings.stopped[0] => {
+                let queue = rig.queue(&settings.name(0), false).unwrap();
+                rig.engine.settle().await;
+                let chosen: Vec<_> = rig.list(queue, None, 2);
+                deleted.extend(chosen.iter().map(|(_, file)| number_of(file)));
+                let positions = Selection::Positions(chosen.iter().map(|(position, _)| *position).collect());
+                assert_eq!(rig.engine.take_out(queue, positions, Disposal::Delete).await.unwrap(), chosen.len() as u64);
+            }
             5..12 => sleep(Duration::from_millis(random.u64(..40))).await,
             _ => {
                 let batch = next..next + random.usize(1..6);
@@ -82,7 +135,10 @@ async fn simulate(seed: u64) {
     }
     rig.disk.fail_syncs(false);
     rig.outlet.set_down(false);
+    settings.stopped = [false; 5];
+    rig.apply(flow(&rig, &settings)).await;
     rig.drain().await;
+    acknowledged.retain(|number| !deleted.contains(number));
 
     // A delivery that a crash made the engine forget is repeated, so the last one of each counts.
     let mut counted = BTreeMap::new();
@@ -91,7 +147,7 @@ async fn simulate(seed: u64) {
         assert_eq!(text, format!("{number}a {number}b 0/1"), "seed {seed}");
         counted.insert(number, count);
     }
-    assert!(!acknowledged.is_empty(), "seed {seed}");
+    assert!(!acknowledged.is_empty() && deleted.iter().all(|number| !counted.contains_key(number)), "seed {seed}");
     let counts: BTreeSet<_> = acknowledged
         .iter()
         .map(|number| counted.get(number).unwrap_or_else(|| panic!("seed {seed} lost {number}")))
