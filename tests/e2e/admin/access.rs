@@ -96,6 +96,15 @@ async fn the_link_works_once_and_can_be_asked_for_again() {
 }
 
 #[tokio::test]
+async fn the_link_promotes_no_lesser_user() {
+    let served = Served::empty().await;
+    let lesser = served.api.add_user("Admin", "viewer").await;
+    assert_eq!(served.api.post("/api/welcome", link(&served, 1).await).await["user"]["role"], "admin");
+    assert!(!is_signed_in(&lesser).await);
+    check(&lesser, &[("POST /api/session", credentials("admin", Api::PASSWORD), 401)]).await;
+}
+
+#[tokio::test]
 async fn every_operation_demands_its_role() {
     let served = Served::empty().await;
     let (nobody, document) = (served.api.anonymous(), served.api.anonymous().get("/api/openapi.json").await);

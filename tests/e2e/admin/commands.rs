@@ -111,6 +111,7 @@ async fn apply_says_what_becomes_of_a_removed_queue() {
         let arguments = [&["apply", "local.yaml"], arguments].concat();
         run(&served, &arguments, 0, &["removes the queue split:save, which holds 2 FlowFiles", said]);
         wait_for_counts(&served, 0, dead).await;
+        run(&served, &["queue", "retry", NAME], 0, &["retrying 0 FlowFiles"]);
     }
 }
 

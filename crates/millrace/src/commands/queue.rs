@@ -8,7 +8,9 @@ use std::{
 use anyhow::ensure;
 use bytesize::ByteSize;
 use clap::{ArgGroup, Args, Subcommand, builder::FalseyValueParser};
-use millrace_server::model::{Affected, Cause, DeleteFiles, MoveFiles, QueueKind, Queued, Selection};
+use millrace_server::model::{
+    Affected, Cause, DeleteFiles, FlowView, MoveFiles, QueueKind, QueueView, Queued, Selection,
+};
 use reqwest::Method;
 use serde::Serialize;
 use serde_json::json;
@@ -219,13 +221,7 @@ impl Several {
     ) -> anyhow::Result<u64> {
         let ids: Vec<_> = match &self.queue {
             Some(queue) => vec![client.queue(&self.flow, queue).await?.id],
-            None => {
-                let all = client.status(&self.flow).await?.queues;
-                all.iter()
-                    .filter(|queue| queue.kind == QueueKind::DeadLetters && queue.count > 0)
-                    .map(|queue| queue.id)
-                    .collect()
-            }
+            None => retriable_queues(client, &self.flow).await?,
         };
         let request = request(match self.cause {
             Some(text) => Selection::Cause { pattern: client.cause(&self.flow, &ids, &text).await? },
@@ -239,6 +235,18 @@ impl Several {
         }
         Ok(count)
     }
+}
+
+/// The ids of the flow's dead letters, except those whose processor is gone.
+async fn retriable_queues(client: &Client, name: &str) -> anyhow::Result<Vec<u64>> {
+    let flow: FlowView = client.get(&["flows", name], &[]).await?;
+    let all = client.status(name).await?.queues;
+    let dead = all.iter().filter(|queue| queue.kind == QueueKind::DeadLetters && queue.count > 0);
+    let (retriable, orphaned): (Vec<&QueueView>, _) = dead.partition(|queue| flow.processors.contains_key(&queue.to));
+    for queue in orphaned {
+        writeln!(io::stderr(), "`{}` has no processor to go back to; use `queue move`", queues::name(queue))?;
+    }
+    Ok(retriable.iter().map(|queue| queue.id).collect())
 }
 
 fn print_file(Queued { position, queued_at, file }: &Queued) -> io::Result<()> {
