@@ -1,0 +1,69 @@
+import { StreamLanguage, type StringStream } from "@codemirror/language";
+
+import type { Schema } from "../../api";
+import { openAt } from "./complete";
+
+type Rules = [pattern: RegExp, style: string][];
+
+const PARAMETER: Rules = [
+  [/^##\{/, ""],
+  [/^#\{[^}]*\}/, "labelName"],
+];
+const LITERALS: Rules = [
+  [/^'(\\.|[^'])*'?|^"(\\.|[^"])*"?/, "string"],
+  [/^-?\d+(\.\d+)?\b/, "number"],
+  [/^(true|false|null)\b/, "bool"],
+];
+const CALL: Rules = [[/^\w+(?=\()/, "variableName.function"]];
+
+const PATH: Rules = [...LITERALS, ...CALL, [/^[$@*]/, "keyword"], [/^[\w-]+/, "propertyName"], [/^./, "punctuation"]];
+const REGEX: Rules = [
+  [/^\\./, "keyword"],
+  [/^\[(\\.|[^\]])*\]/, "string"],
+  [/^[*+?.^$|]|^\{\d+,?\d*\}/, "number"],
+  [/^[()]/, "punctuation"],
+];
+const TEXT_IN_EXPRESSION: Rules = [
+  [/^\$\$/, ""],
+  [/^\$\{/, "keyword"],
+];
+const QUOTED_IN_EXPRESSION: Rules = [...TEXT_IN_EXPRESSION, [/^\\?./, "string"]];
+const EXPRESSION: Rules = [
+  [/^\$\{|^\}/, "keyword"],
+  [/^['"]/, "string"],
+  ...LITERALS,
+  ...CALL,
+  [/^[\w.-]+/, "variableName"],
+  [/^./, "punctuation"],
+];
+const MUSTACHE: Rules = [[/^\}\}\}?|^[#/]\w+|^else\b/, "keyword"], ...LITERALS, [/^[\w.@[\]-]+/, "variableName"]];
+
+/** `rulesAfter` gives the rules that apply after the text so far. */
+function language(rulesAfter: (before: string) => Rules) {
+  function token(stream: StringStream, state: { before: string }) {
+    const rule = [...PARAMETER, ...rulesAfter(state.before)].find(([pattern]) => stream.match(pattern));
+    if (!rule) stream.next();
+    state.before += stream.current();
+    // Only what is still open matters, so a long text is not read again for every token.
+    if (rulesAfter(state.before) === rulesAfter("")) state.before = "";
+    return rule?.[1] || null;
+  }
+  return StreamLanguage.define({ startState: () => ({ before: "" }), token });
+}
+
+const TEXT_IN_TEMPLATE: Rules = [[/^\{\{\{?/, "keyword"]];
+const NO_RULES: Rules = [];
+
+const LANGUAGES = {
+  plain: language(() => NO_RULES),
+  "json-path": language(() => PATH),
+  "java-regex": language(() => REGEX),
+  template: language((before) => (before.lastIndexOf("{{") > before.lastIndexOf("}}") ? MUSTACHE : TEXT_IN_TEMPLATE)),
+  expression: language((before) => {
+    const inner = openAt(before).at(-1);
+    if (!inner) return TEXT_IN_EXPRESSION;
+    return "'\"".includes(inner) ? QUOTED_IN_EXPRESSION : EXPRESSION;
+  }),
+};
+
+export const highlighting = (name: Schema["Language"] | undefined) => LANGUAGES[name ?? "plain"];

@@ -1,0 +1,102 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Play, Square, StepForward, Trash2 } from "lucide-react";
+
+import { api, body, useSession, type Schema } from "../../api";
+import { control, fullName, getFlow, getSelection, groupOf, select, shortName, shownState } from "../../flow";
+import { navigate, tryEdit, undo, useFlow, useProcessorStatus, viewHref } from "../../flow";
+import { InspectorHeader } from "../../shell/panels";
+import { Button, Callout, CategoryIcon, IconButton, Message, messageOf, plural } from "../../ui";
+import { STATE_LABELS, StateDot, toast } from "../../ui";
+import { applyDraft } from "../draft/apply";
+import { getDrafts, setDraft } from "../draft/store";
+import { NameInput } from "../NameInput";
+import styles from "../settings.module.css";
+
+async function rename(name: string, to: string) {
+  const outcome = await tryEdit([{ op: "rename", name, to }]);
+  // The rename may have been finished by a click on something else.
+  if (outcome && getSelection().length === 0) await select({ kind: "processor", name: fullName(groupOf(name), to) });
+}
+
+async function remove(name: string) {
+  const draft = getDrafts().get(name);
+  setDraft(name, undefined);
+  if (await tryEdit([{ op: "delete", names: [name] }])) toast(`Deleted \`${name}\`.`, { label: "Undo", run: undo });
+  else if (getFlow().processors[name]) setDraft(name, draft);
+}
+
+export function Header({ name, type, category }: { name: string; type: string; category?: string }) {
+  const { canEdit } = useSession();
+  const view = useFlow((flow) => flow.processors[name]);
+  const status = useProcessorStatus(name);
+  const state = shownState(view?.state ?? "invalid", status);
+  const run = async (action: Schema["Action"]) => (await applyDraft(name)) && control(action, [name]);
+  return (
+    <>
+      <InspectorHeader
+        icon={<CategoryIcon category={category} />}
+        title={!canEdit && shortName(name)}
+        actions={canEdit && <IconButton icon={Trash2} label="Delete the processor" onClick={() => remove(name)} />}
+      >
+        {canEdit && <NameInput label="Processor name" name={shortName(name)} onRename={(to) => rename(name, to)} />}
+      </InspectorHeader>
+      <div className={styles.state}>
+        <span className="truncate">{type}</span>
+        <span className={styles.stateName}>
+          <StateDot state={state} decorative />
+          {STATE_LABELS[state]}
+        </span>
+        {canEdit && (
+          <>
+            {(view?.is_stopped || view?.is_source) && (
+              <Button size="sm" icon={StepForward} busy={status?.running_once} onClick={() => run("once")}>
+                Run once
+              </Button>
+            )}
+            <Button
+              size="sm"
+              icon={view?.is_stopped ? Play : Square}
+              onClick={() => (view?.is_stopped ? run("start") : control("stop", [name]))}
+            >
+              {view?.is_stopped ? "Start" : "Stop"}
+            </Button>
+          </>
+        )}
+      </div>
+      {status?.trouble && (
+        <Callout banner tone="warning" title="Retrying." className={styles.trouble}>
+          <Message text={messageOf(status.trouble)} />
+        </Callout>
+      )}
+      {status && status.dead_letters > 0 && (
+        <Callout
+          banner
+          tone="warning"
+          title={`${plural(status.dead_letters, "dead letter")}.`}
+          className={styles.trouble}
+          action={
+            canEdit && (
+              <Button size="sm" onClick={() => navigate(viewHref("dead-letters", { processor: name }))}>
+                Review
+              </Button>
+            )
+          }
+        >
+          {canEdit && <MainCause name={name} count={status.dead_letters} />}
+        </Callout>
+      )}
+    </>
+  );
+}
+
+function MainCause({ name, count }: { name: string; count: number }) {
+  const flow = useFlow((flow) => flow.name);
+  const { data } = useQuery({
+    // Finding causes reads the queue, so they are asked for again only when it has doubled.
+    queryKey: ["main cause", flow, Math.floor(Math.log2(count))],
+    queryFn: () => body(api.GET("/api/flows/{flow}/dead-letters", { params: { path: { flow } } })),
+    placeholderData: keepPreviousData,
+  });
+  const cause = data?.causes.find(({ processor }) => processor === name);
+  return cause && <Message text={messageOf(cause.example)} />;
+}

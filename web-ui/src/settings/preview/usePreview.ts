@@ -1,0 +1,88 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useMemo } from "react";
+
+import { api, body, useSession, type Schema } from "../../api";
+import { FIRST_BYTES, useContent } from "../../data/viewer/useContent";
+import { useFlow, useFlowName, wiresOf, type Flow } from "../../flow";
+import { useDebounced } from "../../ui";
+import type { Seen } from "../code/complete";
+import { fieldsOf } from "../code/paths";
+import { draftEdits } from "../draft/apply";
+import { useDraft } from "../draft/store";
+import { parseTree } from "../form/json";
+import { useChosen } from "./chosen";
+
+/** The processors that lead straight to `name`, through any ports. */
+export function sendersTo(flow: Flow, name: string) {
+  const connections = [...wiresOf(flow).values()].flatMap((wire) => wire.connections);
+  return [...new Set(connections.filter(({ to }) => to === name).map(({ from }) => from))];
+}
+
+const WHILE_EMPTY = 2000;
+/** Sooner than the server forgets their handles. */
+const BEFORE_EXPIRY = 10 * 60_000;
+
+export function useSamples(processor: string) {
+  const flow = useFlowName();
+  const revision = useFlow((flow) => flow.revision);
+  const { index, wanted, written, isWriting } = useChosen(processor);
+  const query = useQuery({
+    queryKey: ["samples", flow, processor, revision],
+    queryFn: () => body(api.GET("/api/flows/{flow}/samples", { params: { path: { flow }, query: { processor } } })),
+    enabled: useSession().canEdit,
+    placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => (state.data?.length === 0 ? WHILE_EMPTY : BEFORE_EXPIRY),
+    gcTime: 0,
+  });
+  const samples = query.data ?? [];
+  const preferred = samples.findIndex(({ file }) => wanted !== undefined && wanted in file.attributes);
+  const position = Math.max(0, Math.min(index ?? preferred, samples.length - 1));
+  const own = isWriting ? written : undefined;
+  const sample = own ? undefined : samples[position];
+  const handle = sample?.file.handle;
+  const settled = useDebounced(own, 250);
+  const input = useMemo(
+    (): Schema["Input"] | undefined => (own ? (settled ?? own) : handle ? { handle } : undefined),
+    [own, settled, handle],
+  );
+  return { query, samples, position, sample, own, input };
+}
+
+export type Samples = ReturnType<typeof useSamples>;
+
+function fieldsIn(text: string | undefined) {
+  try {
+    return text ? fieldsOf(parseTree(text)) : [];
+  } catch {
+    return [];
+  }
+}
+
+/** The attributes of all the samples, with the chosen one's values, and the fields of that one. */
+export function useSeen({ samples, sample, own }: Samples): Seen {
+  const fetched = useContent(sample?.file, FIRST_BYTES).data?.text;
+  const text = own?.content ?? fetched;
+  const fields = useMemo(() => fieldsIn(text), [text]);
+  const all = [...samples.map(({ file }) => file.attributes), sample?.file.attributes, own?.attributes];
+  return { fields, attributes: Object.assign({}, ...all) };
+}
+
+export const requestPreview = (flow: string, request: Schema["PreviewRequest"], signal?: AbortSignal) =>
+  body(api.POST("/api/flows/{flow}/preview", { params: { path: { flow } }, body: request, signal }));
+
+/** What the settings being typed would do. The form and the dock ask alike, and so share one request. */
+export function usePreview(processor: string, { query: samples, input }: Samples) {
+  const flow = useFlowName();
+  const generation = useFlow((flow) => flow.generation);
+  const draft = useDraft(processor);
+  const settled = useDebounced(draft, 250);
+  const request = { processor, edits: draftEdits(processor, draft && settled), input };
+  const query = useQuery({
+    queryKey: ["preview", flow, generation, request],
+    queryFn: ({ signal }) => requestPreview(flow, request, signal),
+    enabled: useSession().canEdit && !samples.isPending,
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+  return { query, request, isStale: query.isPlaceholderData || (draft !== undefined && draft !== settled) };
+}

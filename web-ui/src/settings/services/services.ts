@@ -1,0 +1,27 @@
+import { api, body, type Schema } from "../../api";
+import { asMap, getFlow, processorNode, type Edit, type Flow, type TreeMap } from "../../flow";
+
+export const serviceNode = (tree: TreeMap, name: string) => asMap(asMap(tree.services)[name]);
+
+export const serviceNames = (tree: TreeMap) => Object.keys(asMap(tree.services));
+
+export const servicesOfType = (tree: TreeMap, type: string) =>
+  serviceNames(tree).filter((name) => serviceNode(tree, name).type === type);
+
+/** Those that name it, and those that need its type where it is the only one. */
+export function usersOfService({ tree, processors }: Flow, types: Schema["ProcessorType"][], service: string) {
+  return Object.keys(processors).filter((name) => {
+    const settings = processorNode(tree, name);
+    if (settings.service) return settings.service === service;
+    const use = types.find((type) => type.name === settings.type)?.service;
+    return use?.required && servicesOfType(tree, use.type).join() === service;
+  });
+}
+
+export const testService = (name: string, edits: Edit[] = []) =>
+  body(
+    api.POST("/api/flows/{flow}/services/{name}/test", {
+      params: { path: { flow: getFlow().name, name } },
+      body: { edits },
+    }),
+  );
