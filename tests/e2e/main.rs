@@ -1,5 +1,6 @@
 //! Tests of the real binary, one module for each topic. They are one program so that they share one Kafka broker.
 
+mod admin;
 mod cache;
 mod crashes;
 mod files;

@@ -68,6 +68,25 @@ impl Problem {
         }
     }
 
+    /// For a reader who knows which file is meant.
+    pub fn in_brief(&self) -> String {
+        self.position.map_or_else(|| self.what(), |position| format!("line {}: {}", position.line, self.what()))
+    }
+
+    fn what(&self) -> String {
+        let component = match &self.component {
+            Component::Flow => None,
+            Component::Parameter(name) => Some(("parameter", name)),
+            Component::Service(name) => Some(("service", name)),
+            Component::Group(name) => Some(("group", name)),
+            Component::Processor(name) => Some(("processor", name)),
+            Component::Test(name) => Some(("test", name)),
+        };
+        let field = (!self.field.is_empty()).then_some(("field", &self.field));
+        let place: Vec<_> = component.into_iter().chain(field).map(|(kind, name)| format!("{kind} `{name}`")).collect();
+        if place.is_empty() { self.message.clone() } else { format!("{}: {}", place.join(", "), self.message) }
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -80,20 +99,7 @@ impl fmt::Display for Problem {
             write!(formatter, ":{line}:{column}")?;
         }
         formatter.write_str(if self.is_error() { ": error: " } else { ": warning: " })?;
-        let component = match &self.component {
-            Component::Flow => None,
-            Component::Parameter(name) => Some(("parameter", name)),
-            Component::Service(name) => Some(("service", name)),
-            Component::Group(name) => Some(("group", name)),
-            Component::Processor(name) => Some(("processor", name)),
-            Component::Test(name) => Some(("test", name)),
-        };
-        let field = (!self.field.is_empty()).then_some(("field", &self.field));
-        let place: Vec<_> = component.into_iter().chain(field).map(|(kind, name)| format!("{kind} `{name}`")).collect();
-        if !place.is_empty() {
-            write!(formatter, "{}: ", place.join(", "))?;
-        }
-        formatter.write_str(&self.message)
+        formatter.write_str(&self.what())
     }
 }
 

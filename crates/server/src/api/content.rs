@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use aho_corasick::AhoCorasick;
 use axum::{
     body::Body,
     extract::State,
@@ -9,7 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
-use millrace_sdk::{FlowFile, attr, plan::Secrets};
+use millrace_sdk::{FlowFile, Secret, attr, plan::Secrets};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use tokio::sync::mpsc;
@@ -62,23 +63,31 @@ pub async fn download(State(app): State<App>, Path(ticket): Path<String>) -> Res
 }
 
 fn send(app: &App, file: FlowFile, limit: u64) -> Response {
-    let secrets: Secrets = app.flows.all().first().map(|live| live.plan.secrets.clone()).unwrap_or_default(); // INTERIM
+    let mut secrets = Secrets::default();
+    app.flows.all().iter().flat_map(|live| live.plan.secrets.values()).for_each(|secret| secrets.add(secret));
     let name = secrets.mask(&file.get(attr::FILENAME).unwrap_or_default()).into_owned();
     let disposition = format!("attachment; filename*=UTF-8''{}", utf8_percent_encode(&name, NON_ALPHANUMERIC));
     let (sender, mut chunks) = mpsc::channel(2);
     tokio::task::spawn_blocking(move || {
         let mut body = io::BufWriter::with_capacity(CHUNK_BYTES, Chunks { sender: sender.clone(), room: limit });
-        let copied = file
-            .content
-            .reader()
-            .and_then(|mut reader| io::copy(&mut reader, &mut body) /* INTERIM */)
-            .and_then(|_| body.flush());
+        let copied = copy_masked(&file, &secrets, &mut body);
         if let Some(error) = copied.err().filter(|error| error.kind() != io::ErrorKind::WriteZero) {
             _ = sender.blocking_send(Err(error));
         }
     });
     let body = Body::from_stream(futures::stream::poll_fn(move |context| chunks.poll_recv(context)));
     ([(CONTENT_TYPE, "application/octet-stream".to_owned()), (CONTENT_DISPOSITION, disposition)], body).into_response()
+}
+
+fn copy_masked(file: &FlowFile, secrets: &Secrets, to: &mut impl Write) -> io::Result<()> {
+    let mut reader = file.content.reader()?;
+    if secrets.is_empty() {
+        io::copy(&mut reader, to)?;
+    } else {
+        let finder = AhoCorasick::new(secrets.values()).map_err(io::Error::other)?;
+        finder.try_stream_replace_all_with(reader, &mut *to, |_, _, to| to.write_all(Secret::MASK.as_bytes()))?;
+    }
+    to.flush()
 }
 
 /// The limit comes after masking, so that it cannot cut a secret in two and leave its start.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
-use millrace_flow::{Conflict, hide_secrets, merge, restore_secrets};
+use indexmap::IndexMap;
+use millrace_flow::{hide_secrets, merge, restore_secrets};
 
 use super::{
     Flows, Live,
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     access::{Caller, Role},
-    error::{Code, Error, Result},
+    error::{Code, Result},
     model::{EditFlow, Leftovers, Outcome, ReplaceFlow, RevisionView},
 };
 
@@ -74,8 +74,7 @@ impl Flows {
                 return Err(Code::Invalid.because("the first revision cannot be undone"));
             }
             let (after, before) = (flows.archive.text(name, number)?, flows.archive.text(name, number - 1)?);
-            let text = merge(&after, &live.document.text, &before)
-                .map_err(|conflict| flows.tell_of(&conflict, &live, number))?;
+            let text = flows.carry(&live, Some(number), &after, &before)?;
             let summary = &entry.revision.summary;
             let summary = match summary.strip_prefix("Undo: ") {
                 Some(undone) => format!("Redo: {undone}"),
@@ -155,18 +154,18 @@ impl Flows {
         }
     }
 
-    /// Carries a change that was made on the text `base` onto the flow as it is now.
-    fn carry(&self, live: &Live, base_number: Option<u64>, base: &str, proposed: &str) -> Result<String> {
+    /// Carries a change that was made on `base`, the text of revision `since`, onto the flow as it is now.
+    fn carry(&self, live: &Live, since: Option<u64>, base: &str, proposed: &str) -> Result<String> {
         let proposed = restore_secrets(proposed, base, &self.registry)?;
-        merge(base, &live.document.text, &proposed)
-            .map_err(|conflict| self.tell_of(&conflict, live, base_number.unwrap_or_default()))
-    }
-
-    fn tell_of(&self, conflict: &Conflict, live: &Live, base: u64) -> Error {
-        let since = self.archive.entries(&live.name, live.revision()).take((live.revision() - base) as usize);
-        let authors: IndexSet<_> = since.flatten().map(|entry| entry.revision.author).collect();
-        let authors = authors.into_iter().collect::<Vec<_>>().join(" or ");
-        Code::Conflict.because(format!("{} was changed meanwhile by {authors}", conflict.parts.join(" and ")))
+        merge(base, &live.document.text, &proposed).or_else(|conflict| {
+            let later: Vec<_> = (since.unwrap_or_default() + 1..live.revision()).collect();
+            let merges = |number: &u64| {
+                self.archive.text(&live.name, *number).is_ok_and(|text| merge(base, &text, &proposed).is_ok())
+            };
+            let culprit = later.get(later.partition_point(merges)).copied().unwrap_or(live.revision());
+            let author = self.archive.entry(&live.name, culprit)?.revision.author;
+            Err(Code::Conflict.because(format!("{} was changed meanwhile by {author}", conflict.parts.join(" and "))))
+        })
     }
 }
 

@@ -124,7 +124,7 @@ pub fn problem(problem: &millrace_flow::Problem) -> Problem {
 impl From<Problems> for Error {
     fn from(problems: Problems) -> Self {
         let first = problems.0.iter().find(|problem| problem.is_error());
-        let message = first.map_or_else(|| "the flow has mistakes".into(), ToString::to_string);
+        let message = first.map_or_else(|| "the flow has mistakes".into(), millrace_flow::Problem::in_brief);
         Self {
             problems: problems.0.iter().map(problem).collect(),
             mistakes: Some(Box::new(problems)),

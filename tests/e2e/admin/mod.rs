@@ -1,0 +1,10 @@
+//! `millrace serve`: the admin API, the commands that call it, and the editor.
+
+mod access;
+mod commands;
+mod data;
+mod editing;
+mod files;
+mod live_edits;
+mod relay;
+mod workbench;
