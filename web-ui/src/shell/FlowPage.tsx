@@ -4,6 +4,7 @@ import { isApiError, useSession } from "../api";
 import { useTitle } from "../app/title";
 import { flowHref, openFlow, useDeadLetterCount, useOpenFlow } from "../flow";
 import { useDraft } from "../screens/yaml/drafts";
+import { useDrafted } from "../settings/draft/store";
 import { Badge, ErrorBoundary, ErrorState, formatCount, Loading } from "../ui";
 import { FileBanner } from "./banners";
 import { FlowSwitcher } from "./FlowSwitcher";
@@ -19,9 +20,10 @@ function DeadLetterCount() {
   return count > 0 && <Badge tone="danger">{formatCount(count)}</Badge>;
 }
 
-function DraftMark({ flow }: { flow: string }) {
-  return useDraft(flow) && <span className={bar.draft} role="img" aria-label="not applied" title="Not applied" />;
-}
+const draftMark = <span className={bar.draft} role="img" aria-label="not applied" title="Changes are not applied" />;
+
+const CanvasMark = () => useDrafted().length > 0 && draftMark;
+const YamlMark = ({ flow }: { flow: string }) => useDraft(flow) && draftMark;
 
 export function FlowPage({ name, view }: { name: string; view: string }) {
   const { canEdit } = useSession();
@@ -46,7 +48,8 @@ export function FlowPage({ name, view }: { name: string; view: string }) {
     <NavLink key={entry.view} href={flowHref(name, entry.view)} isCurrent={entry === current}>
       {entry.label}
       {entry.view === "dead-letters" && isShown && <DeadLetterCount />}
-      {entry.view === "yaml" && <DraftMark flow={name} />}
+      {entry.view === "canvas" && isShown && <CanvasMark />}
+      {entry.view === "yaml" && <YamlMark flow={name} />}
     </NavLink>
   ));
   return (

@@ -2,9 +2,11 @@ import { Play, Redo2, Square, Undo2 } from "lucide-react";
 
 import { useSession } from "../api";
 import { control, redo, undo, useFlow, useUndoStacks } from "../flow";
+import { useDrafted } from "../settings/draft/store";
 import { Badge, Button, IconButton, Tooltip, useShortcut } from "../ui";
 import { FlowState } from "./FlowState";
 import { Problems } from "./Problems";
+import { startFlow } from "./start";
 import styles from "./TopBar.module.css";
 
 const divider = <span className={styles.divider} />;
@@ -24,6 +26,7 @@ function UndoButtons() {
 
 function RunButtons() {
   const processors = Object.values(useFlow((flow) => flow.processors));
+  const drafted = useDrafted();
   const canStart = processors.some(({ is_stopped }) => is_stopped);
   const canStop = processors.some(({ is_stopped }) => !is_stopped);
   return (
@@ -33,7 +36,7 @@ function RunButtons() {
           variant={canStart ? "primary" : "default"}
           aria-label="Start flow"
           disabled={!canStart}
-          onClick={() => control("start")}
+          onClick={() => startFlow(drafted)}
         >
           <Play size={13} />
           <span className={styles.runLabel}>Start</span>
