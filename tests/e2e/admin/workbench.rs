@@ -203,10 +203,12 @@ processors:
     .await;
     let api = &served.api;
     let post = async |body: &'static str| {
-        let request = http_client().post(format!("http://127.0.0.1:{port}/")).header("X-Api-Key", TOKEN).body(body);
+        let request =
+            http_client().post(format!("http://127.0.0.1:{port}/")).header("X-Api-Key", "a-clients").body(body);
         assert!(request.send().await.unwrap().status().is_success());
     };
     let origins = async || column(&samples(api, "split").await, "/origin").join(" ");
+    served.millrace.wait_for_port(port).await;
     post("not JSON").await;
     eventually("a dead letter", async || origins().await == "dead_letter").await;
     post("{\"buses\": [1.50, \"#{x}\"]}\r\n").await;
@@ -221,6 +223,8 @@ processors:
     assert_eq!(column(&unseen["outputs"], "/relationship"), ["non_duplicate"]);
     let saved = ask(api, "cases", json!({"name": "two buses", "processor": "split", "handle": handle})).await;
     assert_eq!((&saved["passed"], &saved["report"]), (&json!(true), &json!("")));
+    let text = std::fs::read_to_string(served.millrace.path("flow.yaml")).unwrap();
+    assert!(text.contains("http.headers.Host") && !text.contains("a-clients"), "{text}");
     let output = served.command(&["test", "flow.yaml"]).output().unwrap();
     assert!(output.status.success() && String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
 

@@ -45,7 +45,9 @@ impl Default for Bench {
 
 impl Bench {
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-        run_holding(turn(&self.previews).await?, work).await
+        // A preview stops itself in time, except in the middle of one long read or computation.
+        let outcome = timeout(LONGEST_WAIT, run_holding(turn(&self.previews).await?, work)).await;
+        outcome.map_err(|_| Code::TooLarge.because("this takes too long to try out; choose a smaller input"))?
     }
 
     pub async fn run_long<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -197,7 +197,7 @@ mod tests {
             (Expression, "é ${a:toUper()}", "Some(6): unknown function `toUper`"),
             (Expression, "#{city}\n#{city} ${a:toUper()}", "Some(20): unknown function"),
             (Expression, "é #{cty}", "Some(2): unknown parameter `cty`"),
-            (Expression, "a #{later}", "Some(2): needs a value for the parameter `later`"),
+            (Expression, "a #{later}", "Some(2): the parameter `later` has no value"),
             (JsonPath, "$.a[*].n", "[1.50,4E21] Some(2)"),
             (JsonPath, "$.b", " Some(0)"),
             (JsonPath, "$.a[x", "Some(4): `$.a[x` is not a valid path"),

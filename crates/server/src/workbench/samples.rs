@@ -31,8 +31,8 @@ use crate::{
 const MOST_SAMPLES: usize = 10;
 /// So many of one origin come before those of the next have their turn.
 const TURN: usize = 4;
-/// More than are given, as a filter may pass few of them.
-const MOST_PREVIEWED: usize = 200;
+/// More inputs are previewed than samples are given, as a filter may pass few of them.
+const PREVIEWED_BYTES: u64 = 500_000;
 const MOST_UPSTREAM: usize = 64;
 
 #[derive(Clone)]
@@ -195,8 +195,11 @@ impl<'a> Search<'a> {
                 _ => None,
             }));
         }
-        let mut inputs: Vec<_> =
-            self.inputs(&step.name)?.into_iter().take(MOST_PREVIEWED).map(|found| found.file).collect();
+        let (mut inputs, mut bytes) = (Vec::new(), 0);
+        for Found { file, .. } in self.inputs(&step.name)? {
+            bytes += file.content.len() + size_of::<FlowFile>() as u64;
+            inputs.extend((inputs.is_empty() || bytes <= PREVIEWED_BYTES).then_some(file));
+        }
         if inputs.is_empty() && (alone.schedule.is_some() || info.input == Input::Schedule) {
             inputs.push(FlowFile::new(Content::default()));
         }
