@@ -1,0 +1,108 @@
+import type { NodeProps } from "@xyflow/react";
+import clsx from "clsx";
+import { Clock, Play } from "lucide-react";
+import { memo } from "react";
+
+import { useSession } from "../../api";
+import { shortName, shownState, useProcessorStatus, useStatus } from "../../flow";
+import { useHasDraft } from "../../settings/draft/store";
+import { Button, CategoryIcon, categoryLook, formatCount, formatRate, Spinner, StateDot, type State } from "../../ui";
+import type { BoxNode } from "../elements";
+import type { Box, ProcessorShape } from "../model/graph";
+import { throughput } from "../model/traffic";
+import { useDetail } from "../state/interaction";
+import { run } from "../state/running";
+import { apart } from "./apart";
+import styles from "./boxes.module.css";
+import { Counts } from "./Counts";
+import { Frame } from "./Frame";
+import { Name } from "./Name";
+
+interface Props {
+  box: Box<ProcessorShape>;
+  state: State;
+}
+
+function StateMark({ box: { name, view }, state }: Props) {
+  const { canEdit } = useSession();
+  if (state !== "stopped") return <StateDot state={state} />;
+  if (!view.is_source || !canEdit) {
+    return (
+      <span className={styles.quiet}>
+        Stopped <StateDot state={state} decorative />
+      </span>
+    );
+  }
+  return (
+    <span {...apart(styles.start)}>
+      <Button
+        variant="primary"
+        size="sm"
+        icon={Play}
+        aria-label={`Start the source ${shortName(name)}`}
+        onClick={() => run("start", [name])}
+      >
+        Start
+      </Button>
+    </span>
+  );
+}
+
+/** Only this part follows the figures, and only while it is large enough to read. */
+function Details({ box, state }: Props) {
+  const status = useProcessorStatus(box.name);
+  const isEdited = useHasDraft(box.name);
+  const { rate, total } = throughput(status);
+  const reason = (state === "retrying" ? `Retrying: ${status?.trouble}` : box.reason)?.replaceAll("`", "");
+  return (
+    <>
+      <CategoryIcon category={box.category} size={28} />
+      <div className={styles.line}>
+        <Name name={box.name} />
+        {status?.running_once ? <Spinner label="Running once" /> : <StateMark box={box} state={state} />}
+      </div>
+      <div className={clsx(styles.line, styles.quiet)}>
+        <span className="truncate">{box.type}</span>
+        {box.schedule && (
+          <span className={styles.schedule} title={`Schedule: ${box.schedule}`}>
+            <Clock size={10} />
+            <span className="truncate">{box.schedule}</span>
+          </span>
+        )}
+        {total > 0 && (
+          <span className={styles.figures} title="FlowFiles a second, and since the server started">
+            {rate > 0 && <strong>{formatRate(rate)}</strong>}
+            {formatCount(total)}
+          </span>
+        )}
+      </div>
+      <div className={clsx(styles.headline, reason && styles.reason, "truncate")} title={reason ?? box.headline}>
+        {reason ?? box.headline}
+      </div>
+      <Counts
+        held={status?.held ?? 0}
+        deadLetters={status?.dead_letters ?? 0}
+        processor={box.name}
+        isEdited={isEdited}
+      />
+    </>
+  );
+}
+
+export const ProcessorBox = memo(function ProcessorBox({ data: { box } }: NodeProps<BoxNode<ProcessorShape>>) {
+  const state = useStatus(({ processors }) => shownState(box.view.state, processors.get(box.name)));
+  const isFull = useDetail() === "full";
+  return (
+    <Frame box={box} state={state} color={categoryLook(box.category).color}>
+      {isFull ? (
+        <Details box={box} state={state} />
+      ) : (
+        <>
+          <CategoryIcon category={box.category} size={36} />
+          <Name name={box.name} />
+          <StateDot state={state} />
+        </>
+      )}
+    </Frame>
+  );
+});

@@ -1,0 +1,101 @@
+import { Graph as DagreGraph, layout } from "@dagrejs/dagre";
+
+import { boundsOf, centredOn, freeSpot, GAP, rightOf, shifted, snap, under, type Point, type Rect } from "./geometry";
+import type { Box, Link, Shape } from "./graph";
+import { isFailure } from "./relationships";
+
+/** Shapes that are joined to each other and to no others. */
+interface Chain {
+  shapes: Shape[];
+  links: Link[];
+}
+
+const BETWEEN_CHAINS = 96;
+const SCREEN_SHAPE = 1.6;
+
+function chainsOf(shapes: readonly Shape[], links: readonly Link[]): Chain[] {
+  const neighbours = new Map(shapes.map(({ name }) => [name, [] as string[]]));
+  const inner = links.filter(({ source, target }) => neighbours.has(source) && neighbours.has(target));
+  for (const { source, target } of inner) {
+    neighbours.get(source)?.push(target);
+    neighbours.get(target)?.push(source);
+  }
+  const chainOf = new Map<string, Chain>();
+  for (const shape of shapes) {
+    if (!chainOf.has(shape.name)) {
+      const chain: Chain = { shapes: [], links: [] };
+      const reached = new Set([shape.name]);
+      for (const name of reached) {
+        chainOf.set(name, chain);
+        neighbours.get(name)?.forEach((next) => reached.add(next));
+      }
+    }
+    chainOf.get(shape.name)?.shapes.push(shape);
+  }
+  inner.forEach((link) => chainOf.get(link.source)?.links.push(link));
+  return [...new Set(chainOf.values())];
+}
+
+function moveTo(boxes: Box[], corner: Point): Box[] {
+  const { x, y } = boundsOf(boxes);
+  return boxes.map((box) => ({ ...box, ...snap(shifted(box, corner.x - x, corner.y - y)) }));
+}
+
+function layChain({ shapes, links }: Chain): Box[] {
+  const graph = new DagreGraph().setGraph({ align: "UL", nodesep: GAP.width, ranksep: GAP.height, edgesep: GAP.width });
+  // Numbers, because dagre keeps nodes in plain objects, where a name such as `constructor` is taken.
+  const ids = new Map(shapes.map(({ name }, index) => [name, String(index)]));
+  shapes.forEach(({ width, height }, index) => graph.setNode(String(index), { width, height }));
+  for (const { source, target, wire } of links) {
+    const isAside = wire.relationships.length > 0 && wire.relationships.every(isFailure);
+    if (source !== target) graph.setEdge(ids.get(source)!, ids.get(target)!, { weight: isAside ? 1 : 4 });
+  }
+  layout(graph);
+  return shapes.map((shape, index) => ({ ...shape, ...centredOn(graph.node(String(index)), shape) }));
+}
+
+/** Stacks chains in columns, each in the first that has room, so that the whole is about the shape of a screen. */
+function pack(chains: Box[][], corner: Point): Box[] {
+  const blocks = chains.map((boxes) => ({ boxes, ...boundsOf(boxes) }));
+  const area = blocks.reduce((sum, it) => sum + (it.width + BETWEEN_CHAINS) * (it.height + BETWEEN_CHAINS), 0);
+  const tallest = Math.max(Math.sqrt(area / SCREEN_SHAPE), ...blocks.map(({ height }) => height));
+  const columns: { width: number; height: number; blocks: typeof blocks }[] = [];
+  for (const block of blocks) {
+    let column = columns.find(({ height }) => height + block.height <= tallest);
+    if (!column) columns.push((column = { width: 0, height: 0, blocks: [] }));
+    column.blocks.push({ ...block, y: column.height });
+    column.width = Math.max(column.width, block.width);
+    column.height += block.height + BETWEEN_CHAINS;
+  }
+  let x = corner.x;
+  return columns.flatMap((column) => {
+    const left = x;
+    x += column.width + BETWEEN_CHAINS;
+    return column.blocks.flatMap(({ boxes, y }) => moveTo(boxes, snap({ x: left, y: corner.y + y })));
+  });
+}
+
+/**
+ * Gives every shape a place, in order. Those in `known` stay there. The others go under what feeds them, or else to
+ * the right of it all.
+ */
+export function arrange(shapes: readonly Shape[], links: readonly Link[], known: ReadonlyMap<string, Point>): Box[] {
+  const placed = new Map<string, Box>();
+  const keep = (box: Box) => placed.set(box.name, box);
+  const taken = (): Rect[] => [...placed.values()];
+  for (const shape of shapes) {
+    const place = known.get(shape.name);
+    if (place) keep({ ...shape, x: place.x, y: place.y });
+  }
+  const feeders = new Map(links.filter(({ source }) => placed.has(source)).map((it) => [it.target, it.source]));
+  const apart: Box[][] = [];
+  const homeless = shapes.filter(({ name }) => !placed.has(name));
+  for (const boxes of chainsOf(homeless, links).map(layChain)) {
+    const feeder = boxes.map(({ name }) => placed.get(feeders.get(name) ?? "")).find(Boolean);
+    if (feeder) moveTo(boxes, freeSpot(under(feeder, boundsOf(boxes)), taken())).forEach(keep);
+    else apart.push(boxes);
+  }
+  const all = boundsOf(taken());
+  pack(apart, { x: placed.size > 0 ? rightOf(all) + BETWEEN_CHAINS : 0, y: all.y }).forEach(keep);
+  return shapes.flatMap(({ name }) => placed.get(name) ?? []);
+}

@@ -1,0 +1,142 @@
+import { confirmDiscard, hasUnsaved } from "../../app/unsaved";
+import { edit, fullName, getFlow, getSelection, kindOf, pathOf, select, shortName, tryEdit } from "../../flow";
+import type { Edit, EditOptions, Item, Selected, Wire } from "../../flow";
+import { BOX, freeSpot, topmost } from "../model/geometry";
+import * as gestures from "../model/gestures";
+import { graphOf, PORT, rectsOf, type Box, type Link, type Origin, type ProcessorType } from "../model/graph";
+import { arrange } from "../model/layout";
+import { showAfresh, spotInView } from "./camera";
+import { setEditing } from "./interaction";
+import { getScene, getTypes, settle, showAt } from "./scene";
+
+/** For edits that replace a wire: what waits in it carries on to where it was going. */
+const DRAIN: EditOptions = { leftovers: { to: "onward" } };
+
+/** Makes edits that change the graph, and pins the boxes first. */
+export const change = (edits: Edit[], options?: EditOptions) =>
+  tryEdit([...gestures.placing(getScene()), ...edits], options);
+
+export const itemsIn = (selected: Selected[]) => selected.filter((item): item is Item => item.kind !== "wire");
+export const boxesIn = (selected: Selected[]) =>
+  itemsIn(selected).flatMap(({ name }) => getScene().boxes.get(name) ?? []);
+
+export function selectNames(names: string[], options?: { force: boolean }) {
+  const items = names.flatMap((name) => {
+    const kind = kindOf(getFlow().tree, name);
+    return kind ? { kind, name } : [];
+  });
+  return select(items, options);
+}
+
+/** Asks before an edit that would take away a form with typing in it. */
+const mayLeaveForm = async () => !hasUnsaved() || (await confirmDiscard());
+
+/** Sends edits, and selects what they made. */
+async function create(name: string, edits: () => Edit[], options?: EditOptions) {
+  return (await mayLeaveForm()) && (await tryEdit(edits(), options)) && selectNames([name], { force: true });
+}
+
+export function addProcessor(type: ProcessorType, where: gestures.Destination) {
+  const { name, edits } = gestures.adding(getScene(), type, where);
+  return create(name, () => edits, where.link && DRAIN);
+}
+
+const SECTIONS = {
+  notes: { kind: "note", stem: "note", size: BOX, value: "" },
+  inputs: { kind: "port", stem: "in", size: PORT, value: [] },
+  outputs: { kind: "port", stem: "out", size: PORT, value: [] },
+} as const;
+
+export type Section = keyof typeof SECTIONS;
+
+/** Adds a note or a port to the open group, ready to be typed in. */
+export async function addItem(section: Section, where: gestures.Destination = { fallback: spotInView() }) {
+  const scene = getScene();
+  const { kind, stem, size, value } = SECTIONS[section];
+  const name = fullName(scene.group, `${section}/${gestures.freeName(scene.boxes.keys(), stem)}`);
+  const origin = section === "outputs" ? where.origin : undefined;
+  const place = freeSpot(gestures.wantedRect(scene, { ...where, origin }, size), rectsOf(scene));
+  const isAdded = await create(name, () => [
+    { op: "set", path: pathOf(name, kind), value },
+    ...gestures.placing(scene, new Map([[name, place]])),
+    ...(origin ? [gestures.connecting(origin, name)] : []),
+  ]);
+  if (isAdded) setEditing(name);
+}
+
+export function addPort(group: string, section: "inputs" | "outputs") {
+  const { stem, value } = SECTIONS[section];
+  const siblings = graphOf(getFlow(), group, getTypes()).shapes.map(({ name }) => name);
+  const name = fullName(group, `${section}/${gestures.freeName(siblings, stem)}`);
+  return change([{ op: "set", path: pathOf(name, "port"), value }]);
+}
+
+/** Throws a refusal, for the field to show. */
+export const setNote = (name: string, text: string) => edit([{ op: "set", path: pathOf(name, "note"), value: text }]);
+
+export async function move(places: gestures.Places, options?: EditOptions) {
+  showAt(places);
+  await tryEdit(gestures.placing(getScene(), places), options);
+  settle(places);
+}
+
+export function tidy() {
+  const { boxes, links } = getScene();
+  const tidied = arrange([...boxes.values()], links, new Map());
+  showAfresh(tidied);
+  return move(new Map(tidied.map((box) => [box.name, box])), { summary: "Tidy the layout" });
+}
+
+export const insert = (box: Box, link: Link) =>
+  tryEdit(gestures.inserting(getScene(), link, box.name, gestures.likelyOrigin(box).relationships, box), DRAIN);
+
+export const connect = (origin: Origin, to: string) => change([gestures.connecting(origin, to)]);
+
+export async function rewire(wire: Wire, origin: Origin, to: string) {
+  if (origin.from === wire.from && to === wire.to) return;
+  if (await change(gestures.rewiring(wire, origin, to))) await select({ kind: "wire", from: origin.from, to });
+}
+
+export async function remove(selected = getSelection()) {
+  const names = itemsIn(selected).map(({ name }) => name);
+  const wires = selected.filter((item) => item.kind === "wire");
+  if (await tryEdit(gestures.deleting(getScene(), names, wires))) await select(null, { force: true });
+}
+
+/** Throws a refusal, for the field to show. */
+export async function rename(name: string, typed: string) {
+  const to = typed.trim();
+  if (!to || to === shortName(name) || !(await mayLeaveForm())) return;
+  const wasSelected = itemsIn(getSelection()).some((item) => item.name === name);
+  const outcome = await edit([...gestures.placing(getScene()), { op: "rename", name, to }]);
+  // A click on something else may be what ended the typing.
+  if (!outcome || !wasSelected || getSelection().length > 0) return;
+  await selectNames([name.slice(0, -shortName(name).length) + to], { force: true });
+}
+
+/** Ports belong to their group, and are neither copied nor grouped. */
+export const portableIn = (selected: Selected[]) => boxesIn(selected).filter(({ kind }) => kind !== "port");
+
+export async function group(selected = getSelection()) {
+  const [scene, boxes] = [getScene(), portableIn(selected)];
+  const top = topmost(boxes);
+  if (!top) return;
+  const name = fullName(scene.group, gestures.freeName(scene.boxes.keys(), "group"));
+  const isMade = await create(name, () => [
+    ...gestures.placing(scene),
+    { op: "group", names: boxes.map((box) => box.name), name },
+    { op: "place", positions: { [name]: [top.x, top.y] } },
+  ]);
+  if (isMade) setEditing(name);
+}
+
+export async function ungroup(selected = getSelection()) {
+  const scene = getScene();
+  const edits = boxesIn(selected)
+    .filter(({ kind }) => kind === "group")
+    .flatMap((box) => gestures.ungrouping(scene, box, graphOf(getFlow(), box.name, getTypes())));
+  if (!(await change(edits))) return;
+  await selectNames([...getScene().boxes.keys()].filter((name) => !scene.boxes.has(name)));
+}
+
+export const selectAll = () => selectNames([...getScene().boxes.keys()]);
