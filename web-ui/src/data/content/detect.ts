@@ -36,7 +36,7 @@ const IMAGES: [start: RegExp, type: string][] = [
 
 export const hexOf = (bytes: Uint8Array) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0"));
 
-function looksBinary(text: string) {
+export function looksBinary(text: string) {
   const start = text.slice(0, 2000);
   return start.includes("\0") || (start.match(/\uFFFD/g)?.length ?? 0) > start.length / 10;
 }
