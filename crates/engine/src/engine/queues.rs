@@ -29,6 +29,7 @@ impl Engine {
     }
 
     /// Visits the unfinished FlowFiles after a position, oldest first, with the times they were queued. It blocks.
+    /// It may still show those that [`Self::take_out`] has taken and not yet synced.
     pub fn list(
         &self,
         queue: u64,

@@ -117,10 +117,15 @@ async fn simulate(seed: u64) {
             27 if !syncs_fail && settings.stopped[0] => {
                 let queue = rig.queue(&settings.name(0), false).unwrap();
                 rig.engine.settle().await;
+                rig.sync().await;
                 let chosen: Vec<_> = rig.list(queue, None, 2);
                 deleted.extend(chosen.iter().map(|(_, file)| number_of(file)));
                 let positions = Selection::Positions(chosen.iter().map(|(position, _)| *position).collect());
-                assert_eq!(rig.engine.take_out(queue, positions, Disposal::Delete).await.unwrap(), chosen.len() as u64);
+                assert_eq!(
+                    rig.engine.take_out(queue, positions, Disposal::Delete).await.unwrap(),
+                    chosen.len() as u64,
+                    "seed {seed}"
+                );
             }
             5..12 => sleep(Duration::from_millis(random.u64(..40))).await,
             _ => {
