@@ -1,9 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
+import { useEffect } from "react";
 
 import { catalogQuery, sessionQuery, useReachable } from "../api";
 import { useToken } from "../api/token";
 import { SignInAgain, SignInPage } from "../screens/access/SignIn";
 import { Welcome } from "../screens/access/Welcome";
+import { preloadCanvas } from "../shell/CanvasView";
 import { FlowPage } from "../shell/FlowPage";
 import { ServerPage } from "../shell/ServerPage";
 import styles from "../shell/shell.module.css";
@@ -27,7 +29,9 @@ export function App() {
   const enabled = hasToken && !code;
   // Asking for the session is also how a server that went away is found again.
   const session = useQuery({ ...sessionQuery, enabled, refetchInterval: !isReachable && RETRY_INTERVAL });
-  useQuery({ ...catalogQuery, enabled: enabled && session.isSuccess, notifyOnChangeProps: [] });
+  // These are asked for at once, so that a flow does not wait for one thing after another.
+  useQuery({ ...catalogQuery, enabled, notifyOnChangeProps: [] });
+  useEffect(() => void preloadCanvas(), []);
 
   if (code) return <Welcome code={code} />;
   if (!hasToken && !session.data) return <SignInPage />;

@@ -11,8 +11,6 @@ export interface LiveStatus {
   queues: Schema["QueueView"][];
   /** By `wireKey`. */
   connections: ReadonlyMap<string, Schema["QueueView"]>;
-  /** Whether the figures are arriving. */
-  isLive: boolean;
 }
 
 /** Select narrowly: an entry keeps its identity for as long as its figures stay the same. */
@@ -20,7 +18,6 @@ export const useStatus = create<LiveStatus>(() => ({
   processors: new Map(),
   queues: [],
   connections: new Map(),
-  isLive: false,
 }));
 
 const keepUnchanged = <T>(before: ReadonlyMap<string, T>, entries: [string, T][]) =>
@@ -35,7 +32,6 @@ export function acceptStatus({ processors, queues }: Schema["Status"]) {
       before.connections,
       connections.map((queue) => [wireKey(queue.from ?? "", queue.to), queue]),
     ),
-    isLive: true,
   }));
 }
 

@@ -66,7 +66,6 @@ export function openFlow(name: string): () => void {
       newest = status.generation;
       void catchUp();
     },
-    onState: (state) => useStatus.setState({ isLive: state === "open" }),
     onRefused: fail,
   });
 }

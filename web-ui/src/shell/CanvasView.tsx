@@ -1,18 +1,27 @@
 import { PanelBottomOpen } from "lucide-react";
-import { lazy } from "react";
+import { useEffect } from "react";
 
 import { useSession } from "../api";
 import { useSelection, wireKey, type Selected } from "../flow";
-import { Button, ErrorBoundary, Split, useShortcut } from "../ui";
+import { Button, ErrorBoundary, lazyPart, preloadCodeEditor, Split, useShortcut } from "../ui";
 import { setDockOpen, useDockOpen } from "./panels";
 import styles from "./shell.module.css";
 
-const Canvas = lazy(() => import("../canvas/Canvas"));
-const ItemInspector = lazy(() => import("../canvas/ItemInspector"));
-const WireInspector = lazy(() => import("../canvas/WireInspector"));
-const WireDock = lazy(() => import("../data/WireDock"));
-const PreviewDock = lazy(() => import("../settings/PreviewDock"));
-const ProcessorInspector = lazy(() => import("../settings/ProcessorInspector"));
+const Canvas = lazyPart(() => import("../canvas/Canvas"));
+const ItemInspector = lazyPart(() => import("../canvas/ItemInspector"));
+const WireInspector = lazyPart(() => import("../canvas/WireInspector"));
+const WireDock = lazyPart(() => import("../data/WireDock"));
+const PreviewDock = lazyPart(() => import("../settings/PreviewDock"));
+const ProcessorInspector = lazyPart(() => import("../settings/ProcessorInspector"));
+
+const PRELOAD_DELAY = 1000;
+
+export const preloadCanvas = Canvas.preload;
+
+function preloadPanels() {
+  [ProcessorInspector, PreviewDock, WireInspector, WireDock, ItemInspector].forEach((part) => part.preload());
+  void preloadCodeEditor();
+}
 
 /** `key` changes with what is selected, so that no panel carries its state over to the next thing. */
 function panelsFor(items: Selected[]) {
@@ -45,6 +54,12 @@ export function CanvasView() {
   useShortcut({ keys: "mod+j", label: "Show or hide the dock", group: "Canvas", inFields: true }, () =>
     setDockOpen(!isDockOpen),
   );
+
+  useEffect(() => {
+    // Once the canvas has had the browser to itself.
+    const timer = setTimeout(preloadPanels, PRELOAD_DELAY);
+    return () => clearTimeout(timer);
+  }, []);
 
   const inspectorPane = inspector && (
     <aside aria-label="Inspector" className={styles.pane}>

@@ -58,7 +58,7 @@ export function FlowTools() {
   return (
     <>
       <Problems />
-      {canEdit ? <UndoButtons /> : <Badge>Read only</Badge>}
+      {canEdit ? <UndoButtons /> : <Badge className={styles.readOnly}>Read only</Badge>}
       {divider}
       <FlowState />
       {canEdit && <RunButtons />}

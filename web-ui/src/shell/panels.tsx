@@ -27,18 +27,3 @@ export function InspectorHeader({ actions, ...rest }: PanelHeaderProps) {
     />
   );
 }
-
-/** The top of a dock, with the button that hides it. With `Tabs` there instead, put `CollapseDock` in its `actions`. */
-export function DockHeader({ actions, ...rest }: PanelHeaderProps) {
-  return (
-    <PanelHeader
-      {...rest}
-      actions={
-        <>
-          {actions}
-          <CollapseDock />
-        </>
-      }
-    />
-  );
-}

@@ -1,10 +1,11 @@
 import type { Extension } from "@codemirror/state";
 import type { EditorView } from "@codemirror/view";
 import clsx from "clsx";
-import { lazy, Suspense } from "react";
+import { Suspense } from "react";
 
 import styles from "./CodeEditor.module.css";
 import inputs from "./inputs.module.css";
+import { lazyPart } from "./lazyPart";
 
 export interface CodeEditorProps {
   value: string;
@@ -31,7 +32,9 @@ export interface CodeEditorProps {
   className?: string;
 }
 
-const CodeMirror = lazy(() => import("./code/CodeMirror"));
+const CodeMirror = lazyPart(() => import("./code/CodeMirror"));
+
+export const preloadCodeEditor = CodeMirror.preload;
 
 export function CodeEditor({ className, ...props }: CodeEditorProps) {
   return (

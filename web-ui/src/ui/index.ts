@@ -12,6 +12,7 @@ export * from "./FormDialog";
 export * from "./hooks";
 export * from "./inputs";
 export * from "./layout";
+export * from "./lazyPart";
 export * from "./Loaded";
 export * from "./Markdown";
 export * from "./marks";

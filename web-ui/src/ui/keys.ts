@@ -14,7 +14,7 @@ const KEY_NAMES: Record<string, string> = {
 const partsOf = (keys: string) => keys.toLowerCase().split(/\+(?!$)/);
 
 export const keyNames = (keys: string) =>
-  partsOf(keys).map((part) => KEY_NAMES[part] ?? part.charAt(0).toUpperCase() + part.slice(1));
+  partsOf(keys).map((part) => KEY_NAMES[part] ?? part.replace(/\b[a-z]/g, (first) => first.toUpperCase()));
 
 export function matchesKeys(event: KeyboardEvent, keys: string) {
   const parts = partsOf(keys);

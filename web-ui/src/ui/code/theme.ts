@@ -44,7 +44,9 @@ const chrome = EditorView.theme({
   ".cm-panels": { background: "var(--surface)", color: "var(--text)", zIndex: "var(--layer-raised)" },
   ".cm-panels-top": { borderBottom: border },
   ".cm-panel.cm-search": { padding: "var(--space-1) var(--space-3)" },
-  ".cm-panel.cm-search label": { fontSize: "inherit" },
+  ".cm-panel.cm-search label": { display: "inline-flex", alignItems: "center", fontSize: "inherit" },
+  ".cm-panel.cm-search :is(label, input, button)": { verticalAlign: "middle" },
+  ".cm-panel.cm-search [name=close]": { top: "var(--space-1)", right: "var(--space-4)", fontSize: "var(--text-xl)" },
   ".cm-textfield, .cm-button, .cm-button:active": {
     border: "1px solid var(--border-strong)",
     borderRadius: "var(--radius-md)",
