@@ -55,11 +55,13 @@ export interface EditOptions {
   /** The revision that a form was filled from. By default the edits apply to the flow as this tab now has it. */
   base?: number;
   summary?: string;
+  /** Where data goes if the edit removes its queue, so that the user is not asked. */
+  leftovers?: Schema["Leftovers"];
 }
 
 /** Gives `undefined` if the user backs out when asked where data should go. A refusal throws an `ApiError`. */
-export function edit(edits: Edit[], { base, summary }: EditOptions = {}) {
-  return change((params, leftovers) => {
+export function edit(edits: Edit[], { base, summary, leftovers: given }: EditOptions = {}) {
+  return change((params, leftovers = given) => {
     const present = isOpen(params) ? useOpenFlow.getState().flow?.revision : undefined;
     return api.PATCH("/api/flows/{flow}", { params, body: { edits, base: base ?? present, summary, leftovers } });
   });
