@@ -10,7 +10,7 @@ mod document;
 mod evaluate_json_path;
 mod find_json;
 mod generate_flow_file;
-mod geofence_route;
+mod geo;
 mod log_attribute;
 mod merge;
 mod record;
@@ -32,7 +32,7 @@ pub fn register(registry: &mut Registry) {
     registry.add::<evaluate_json_path::EvaluateJsonPath>();
     registry.add::<find_json::FindJson>();
     registry.add::<generate_flow_file::GenerateFlowFile>();
-    registry.add::<geofence_route::GeofenceRoute>();
+    geo::register(registry);
     registry.add::<log_attribute::LogAttribute>();
     registry.add::<merge::Gather>();
     registry.add::<merge::MergeContent>();

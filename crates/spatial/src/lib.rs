@@ -1,16 +1,42 @@
-//! Geofences: named areas read from GeoJSON, indexed to find those that hold a position.
+//! Geofences and projections. Fences are read from the bytes of a file, and indexed; this crate opens no file.
 
+mod crs;
+mod datum;
+mod edge;
+mod feature;
 mod fences;
-mod geojson;
+mod geometry;
+mod measure;
+mod outline;
 mod position;
+mod read;
+mod rings;
 mod shape;
 #[cfg(test)]
 mod tests;
 
+pub use crs::{Crs, Reprojection};
+pub use feature::Options;
 pub use fences::Fences;
-pub use position::Position;
+pub use position::{Position, number};
+pub use read::{MAX_BYTES, Source};
 
-/// What is wrong with a fence or a position.
+/// What is wrong with a fence, a position or a reference system.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);
+
+impl Error {
+    /// Says where the fault is, such as in which feature.
+    fn at(self, place: impl std::fmt::Display) -> Self {
+        Self(format!("{place}: {self}"))
+    }
+}
+
+/// Returns an [`Error`] with a formatted message.
+macro_rules! refuse {
+    ($($message:tt)+) => {
+        return Err($crate::Error(format!($($message)+)))
+    };
+}
+use refuse;

@@ -1,6 +1,6 @@
-use geo::Coord;
+use geo::{Bearing, Coord, Distance, Geodesic, Point};
 
-use crate::Error;
+use crate::{Error, measure};
 
 /// A place on the globe, in degrees of WGS 84.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,13 +12,13 @@ impl Position {
         if !in_range(longitude, latitude) {
             return Err(out_of_range(longitude, latitude));
         }
-        // Adding zero turns -0 into 0, which the polygon index would otherwise order apart.
+        // Adding zero turns -0 into 0, so that equal corners have equal bits.
         Ok(Self(Coord { x: longitude + 0.0, y: latitude + 0.0 }))
     }
 
     #[inline]
     pub fn parse(longitude: &str, latitude: &str) -> Result<Self, Error> {
-        Self::new(degrees("longitude", longitude)?, degrees("latitude", latitude)?)
+        Self::new(number("longitude", longitude)?, number("latitude", latitude)?)
     }
 
     pub fn longitude(self) -> f64 {
@@ -27,6 +27,22 @@ impl Position {
 
     pub fn latitude(self) -> f64 {
         self.0.y
+    }
+
+    /// The length of the geodesic.
+    pub fn metres_to(self, other: Self) -> f64 {
+        Geodesic.distance(Point(self.0), Point(other.0))
+    }
+
+    /// The direction in which the geodesic sets out, in degrees clockwise from north, from 0 up to 360.
+    pub fn heading_to(self, other: Self) -> f64 {
+        Geodesic.bearing(Point(self.0), Point(other.0))
+    }
+
+    /// Within 0.01% of [`Self::metres_to`] up to 1,000 km, and far quicker.
+    #[inline]
+    pub fn roughly_metres_to(self, other: Self) -> f64 {
+        measure::roughly(self.0, other.0)
     }
 }
 
@@ -42,10 +58,11 @@ fn out_of_range(longitude: f64, latitude: f64) -> Error {
     Error(format!("longitude {longitude}, latitude {latitude} is not on the globe; {hint}"))
 }
 
+/// One coordinate. `axis` is for messages.
 #[inline]
-fn degrees(axis: &str, text: &str) -> Result<f64, Error> {
+pub fn number(axis: &str, text: &str) -> Result<f64, Error> {
     match text.trim().parse::<f64>() {
-        Ok(degrees) if degrees.is_finite() => Ok(degrees),
+        Ok(number) if number.is_finite() => Ok(number),
         _ if text.trim().is_empty() => Err(Error(format!("the {axis} is empty, not a number"))),
         _ => Err(Error(format!("the {axis} `{text:.60}` is not a number"))),
     }

@@ -1,50 +1,75 @@
-use geo::{
-    BoundingRect, Distance, Geodesic, Intersects, MultiPolygon, Orient, Point, Polygon,
-    indexed::IntervalTreeMultiPolygon, orient::Direction,
+use geo::Coord;
+use rstar::{Envelope, RTreeObject};
+
+use crate::{
+    edge::Edge,
+    measure::{Bounds, Flat, around},
+    outline::Outline,
 };
-use rstar::AABB;
 
-use crate::Position;
-
-/// A little under the shortest degree of latitude, so that a circle's box is never too small.
-const METRES_PER_DEGREE: f64 = 110_000.0;
-
-pub(crate) type Bounds = AABB<[f64; 2]>;
-
-/// One connected part of a fence.
-pub(crate) enum Shape {
-    Polygon { edges: IntervalTreeMultiPolygon<f64>, bounds: Bounds },
-    Circle { centre: Position, metres: f64 },
+/// One connected part of a fence: a polygon, or all that is within some distance of a point or line.
+pub(crate) struct Shape {
+    pub outline: Outline,
+    /// Of the outline alone.
+    pub bounds: Bounds,
+    /// How far it reaches from its outline.
+    pub metres: f64,
+    is_polygon: bool,
 }
 
 impl Shape {
-    /// `None` for an empty polygon.
-    pub fn polygon(polygon: &Polygon) -> Option<Self> {
-        let bounds = polygon.bounding_rect()?;
-        // The index counts windings, so a hole must run against its shell.
-        let edges = IntervalTreeMultiPolygon::new(&MultiPolygon(vec![polygon.orient(Direction::Default)]));
-        Some(Self::Polygon { edges, bounds: AABB::from_corners(bounds.min().into(), bounds.max().into()) })
+    /// The rings are closed.
+    pub fn polygon(rings: &[Vec<Coord>]) -> Self {
+        Self::new(rings.iter().flat_map(|ring| Edge::along(ring)).collect(), 0.0, true)
     }
 
-    /// Whether the position is inside or on the boundary.
+    pub fn circle(centre: Coord, metres: f64) -> Self {
+        Self::corridor(&[centre, centre], metres)
+    }
+
+    pub fn corridor(line: &[Coord], metres: f64) -> Self {
+        Self::new(Edge::along(line).collect(), metres, false)
+    }
+
+    fn new(edges: Vec<Edge>, metres: f64, is_polygon: bool) -> Self {
+        let bounds = edges.iter().fold(Bounds::new_empty(), |bounds, edge| bounds.merged(&edge.envelope()));
+        Self { outline: Outline::new(edges, &bounds), bounds, metres, is_polygon }
+    }
+
+    /// Whether the place is inside or on the boundary.
     #[inline]
-    pub fn holds(&self, position: Position) -> bool {
-        match self {
-            Self::Polygon { edges, .. } => edges.intersects(&position.0),
-            Self::Circle { centre, metres } => Geodesic.distance(Point(centre.0), Point(position.0)) <= *metres,
+    pub fn holds(&self, place: Coord) -> bool {
+        if self.is_polygon { self.outline.encloses(place) } else { self.outline_is_within(self.metres, place) }
+    }
+
+    #[inline]
+    pub fn is_within(&self, margin: f64, place: Coord) -> bool {
+        self.is_polygon && self.outline.encloses(place) || self.outline_is_within(self.metres + margin, place)
+    }
+
+    fn outline_is_within(&self, metres: f64, place: Coord) -> bool {
+        let flat = Flat::at(place);
+        let is_near = |edge: Edge| edge.is_within(metres, place, &flat);
+        match &self.outline {
+            Outline::Few(edges) if edges.len() == 1 => is_near(edges[0]),
+            outline => around(Bounds::from_point(place.into()), metres).any(|near| outline.any_in(near, is_near)),
         }
     }
 
-    pub fn bounds(&self) -> Bounds {
-        let (centre, metres) = match self {
-            Self::Polygon { bounds, .. } => return *bounds,
-            Self::Circle { centre, metres } => (centre.0, metres),
-        };
-        let height = metres / METRES_PER_DEGREE;
-        let width = height / (centre.y.abs() + height).min(90.0).to_radians().cos();
-        // A circle that reaches a pole or the antimeridian gets every longitude.
-        let (west, east) =
-            if centre.x.abs() + width < 180.0 { (centre.x - width, centre.x + width) } else { (-181.0, 181.0) };
-        AABB::from_corners([west, centre.y - height], [east, centre.y + height])
+    /// The fraction of `leg` at which it first touches the shape.
+    pub fn met_by(&self, leg: Edge) -> Option<f64> {
+        if self.holds(leg.0[0]) {
+            return Some(0.0);
+        }
+        let mut first = None::<f64>;
+        for near in around(leg.envelope(), self.metres) {
+            self.outline.any_in(near, |edge| {
+                let met = if self.metres > 0.0 { edge.approached_by(leg, self.metres) } else { edge.met_by(leg) };
+                first = met.into_iter().chain(first).reduce(f64::min);
+                false
+            });
+        }
+        // The closest approach is found on a flat map, which may put it a hair from the leg's end.
+        first.or_else(|| (self.metres > 0.0 && self.holds(leg.0[1])).then_some(1.0))
     }
 }

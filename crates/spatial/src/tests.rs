@@ -4,7 +4,8 @@ use millrace_formats::Value;
 use super::*;
 
 fn load(json: &str, name_field: Option<&str>) -> Result<Fences, Error> {
-    Fences::from_geojson(&Value::parse(json.as_bytes()).unwrap(), name_field)
+    let options = Options { name_field: name_field.map(String::from), ..Options::default() };
+    Fences::read(&Source { bytes: json.into(), ..Source::default() }, &options)
 }
 
 fn names_at(fences: &Fences, longitude: f64, latitude: f64) -> Vec<&str> {
@@ -64,7 +65,7 @@ fn positions_are_placed() {
 #[test]
 fn faults_name_their_feature() {
     let bad = |kind, coordinates| feature(r#""name":"x""#, kind, coordinates);
-    let projected = r#"{"type":"FeatureCollection","crs":{"properties":{"name":"EPSG:26910"}},"features":[]}"#;
+    let projected = r#"{"type":"FeatureCollection","crs":{"properties":{"name":"EPSG:27700"}},"features":[]}"#;
     for (json, expected) in [
         (
             bad("Polygon", "[[[179,-1],[-179,-1],[-179,1],[179,1]]]"),
@@ -75,11 +76,11 @@ fn faults_name_their_feature() {
         (bad("Polygon", "[[[0,0],[1,1],[0,0]]]"), "at least three corners"),
         (bad("Polygon", SQUARE), "a position must be an array"),
         (bad("Point", "[0,0]"), "needs the property `radius`"),
-        (bad("LineString", "[[0,0],[1,0],[1,1]]"), "join into one closed ring"),
+        (bad("LineString", "[[0,0],[1,0],[1,1]]"), "join into closed rings"),
         (bad("Circle", "[0,0]"), "`circle` is no geometry"),
         (feature(r#""title":"x""#, "Point", "[0,0]"), "no feature has the property `name`; the first has [title]"),
-        (projected.into(), "the `crs` is EPSG:26910"),
-        (collection(&[]), "holds no polygon or circle"),
+        (projected.into(), "EPSG:27700 to EPSG:4326 needs a datum shift"),
+        (collection(&[]), "no polygon, line or point"),
         ("[]".into(), "expected a GeoJSON object"),
     ] {
         let error = load(&json, Some("name")).err().expect(&json).to_string();

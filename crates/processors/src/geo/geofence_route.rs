@@ -2,26 +2,18 @@ use millrace_formats::Value;
 use millrace_sdk::prelude::*;
 use millrace_spatial::{Fences, Position};
 
+use super::fence_settings::FenceSettings;
+
 /// Routes a position by whether it is inside any fence. A position on a boundary is inside.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GeofenceRoute {
-    /// A GeoJSON file, or the GeoJSON itself: polygons, multipolygons, and circles as a Point with the property
-    /// `radius` in metres. Split a polygon that crosses the antimeridian.
-    fences: FenceSource,
-    /// The property that names each fence, by default `name`. A feature without it goes by its `id` or its number.
-    name_field: Option<String>,
+    #[serde(flatten)]
+    fences: FenceSettings,
     /// In degrees east, such as `${lon}`.
     longitude: Expr,
     /// In degrees north, such as `${lat}`.
     latitude: Expr,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "a file name or GeoJSON")]
-enum FenceSource {
-    Text(String),
-    Inline(serde_json::Map<String, serde_json::Value>),
 }
 
 routes! {
@@ -34,7 +26,7 @@ routes! {
 const NAMES: Text = Text::new_static("geofence.names");
 
 struct Router {
-    fences: Fences,
+    fences: Arc<Fences>,
     /// Each fence's name as a JSON array of one, which is the usual answer.
     alone: Vec<Text>,
     longitude: Expr,
@@ -48,14 +40,7 @@ impl Definition for GeofenceRoute {
         .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
-        let json = match self.fences {
-            FenceSource::Inline(object) => serde_json::Value::Object(object).to_string().into_bytes(),
-            FenceSource::Text(json) if json.trim_start().starts_with('{') => json.into_bytes(),
-            FenceSource::Text(path) => build.read("fences", path)?,
-        };
-        let geojson = Value::parse(&json).map_err(|error| Invalid::new("fences", error))?;
-        let fences = Fences::from_geojson(&geojson, self.name_field.as_deref())
-            .map_err(|error| Invalid::new("fences", error))?;
+        let fences = self.fences.load(build)?;
         let alone = (0..fences.names().len()).map(|fence| names(&fences, &[fence])).collect();
         Ok(Processor::transform(Router { fences, alone, longitude: self.longitude, latitude: self.latitude }))
     }

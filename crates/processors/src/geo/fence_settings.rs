@@ -1,0 +1,119 @@
+//! The settings that say where fences come from, for a processor to take with `#[serde(flatten)]`.
+
+use std::{
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::Path,
+    sync::Weak,
+};
+
+use millrace_sdk::prelude::*;
+use millrace_spatial::{Crs, Fences, MAX_BYTES, Options, Source};
+use parking_lot::Mutex;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct FenceSettings {
+    /// A file, or GeoJSON or WKT itself. Files may be GeoJSON, Shapefile (loose or zipped), KML, KMZ, GeoPackage, WKT or
+    /// CSV. Points and lines with a distance are circles and corridors.
+    #[schemars(extend("format" = "fences"))]
+    fences: FenceSource,
+    /// The property that names each fence, by default `name`. A feature without it goes by its `id` or its number.
+    name_field: Option<String>,
+    /// The property that holds a circle's radius, or a corridor's reach to each side, in metres. By default `radius`.
+    distance_field: Option<String>,
+    /// In metres, for the points and lines that lack that property.
+    distance: Option<f64>,
+    /// The table of a GeoPackage, or the file in a zip archive, where there are several.
+    layer: Option<String>,
+    /// The reference system, such as `EPSG:26910`, in place of what the file says. Where it says nothing, WGS 84.
+    crs: Option<CrsName>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a file name or GeoJSON")]
+enum FenceSource {
+    Text(String),
+    Inline(serde_json::Map<String, serde_json::Value>),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "an EPSG code, such as `EPSG:4326`")]
+pub enum CrsName {
+    Text(String),
+    Code(u32),
+}
+
+impl CrsName {
+    fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Code(code) => code.to_string(),
+        }
+    }
+
+    pub fn parse(&self, field: &str) -> Result<Crs, Invalid> {
+        self.text().parse().map_err(|error| Invalid::new(field, error))
+    }
+}
+
+/// The fences in use, by a hash of their bytes and settings. A flow is built again at every edit.
+static LOADED: Mutex<BTreeMap<u64, Weak<Fences>>> = Mutex::new(BTreeMap::new());
+
+impl FenceSettings {
+    pub fn load(self, build: &mut Build) -> Result<Arc<Fences>, Invalid> {
+        self.load_with(false, build)
+    }
+
+    fn load_with(self, bare: bool, build: &mut Build) -> Result<Arc<Fences>, Invalid> {
+        let Self { fences, name_field, distance_field, distance, layer, crs } = self;
+        if distance.is_some_and(|metres| metres <= 0.0) {
+            return Err(Invalid::new("distance", "must be a positive number of metres"));
+        }
+        crs.as_ref().map(|crs| crs.parse("crs")).transpose()?;
+        let options = Options { name_field, distance_field, distance, layer, crs: crs.map(|crs| crs.text()), bare };
+        let source = fences.read(build)?;
+        let mut hasher = DefaultHasher::new();
+        (&source, format!("{options:?}")).hash(&mut hasher);
+        let key = hasher.finish();
+        if let Some(alive) = LOADED.lock().get(&key).and_then(Weak::upgrade) {
+            return Ok(alive);
+        }
+        let fences = Arc::new(Fences::read(&source, &options).map_err(|error| Invalid::new("fences", error))?);
+        let mut loaded = LOADED.lock();
+        loaded.retain(|_, fences| fences.strong_count() > 0);
+        loaded.insert(key, Arc::downgrade(&fences));
+        Ok(fences)
+    }
+}
+
+impl FenceSource {
+    fn read(self, build: &mut Build) -> Result<Source, Invalid> {
+        let text = match self {
+            Self::Inline(object) => serde_json::Value::Object(object).to_string(),
+            Self::Text(text) if text.trim_start().starts_with('{') || text.trim_end().ends_with(')') => text,
+            Self::Text(path) => return read_files(Path::new(&path), build),
+        };
+        Ok(Source { bytes: text.into_bytes(), ..Source::default() })
+    }
+}
+
+fn read_files(path: &Path, build: &mut Build) -> Result<Source, Invalid> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let mut source = Source { extension, bytes: read_file(path, build)?, sidecars: Vec::new() };
+    for &extension in source.sidecar_extensions() {
+        let spellings = [extension, &extension.to_uppercase()].map(|spelling| path.with_extension(spelling));
+        match spellings.iter().find(|sidecar| build.path(sidecar).exists()) {
+            Some(sidecar) => source.sidecars.push((extension, read_file(sidecar, build)?)),
+            // Asking for it has it watched, since the files of a set are copied in one by one.
+            None => _ = build.read("fences", &spellings[0]),
+        }
+    }
+    Ok(source)
+}
+
+fn read_file(path: &Path, build: &mut Build) -> Result<Vec<u8>, Invalid> {
+    if build.path(path).metadata().is_ok_and(|file| file.len() > MAX_BYTES) {
+        return Err(Invalid::new("fences", format!("{} is larger than {}", path.display(), ByteSize(MAX_BYTES))));
+    }
+    build.read("fences", path)
+}
