@@ -43,6 +43,12 @@ export function useSettings(name: string): TreeMap {
   return useDraft(name)?.settings ?? live;
 }
 
+/** Whether it makes work by itself, or will once its draft is applied. */
+export function useIsSource(name: string) {
+  const isScheduled = useDraft(name)?.settings.schedule !== undefined;
+  return useFlow((flow) => flow.processors[name]?.is_source) || isScheduled;
+}
+
 export function changeSettings(name: string, change: (settings: TreeMap) => TreeMap) {
   const { tree, revision } = getFlow();
   const original = settingsOf(tree, name);

@@ -76,7 +76,7 @@ function EitherControl({ shape: { shapes }, ...props }: ControlProps<ShapeOf<"ei
           onChange={choose}
         />
       )}
-      <Control key={shapes.indexOf(shape)} {...props} shape={shape} isRow={props.isRow} />
+      <Control key={shapes.indexOf(shape)} {...props} shape={shape} />
     </div>
   );
 }

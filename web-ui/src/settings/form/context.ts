@@ -38,9 +38,13 @@ export interface ControlProps<S = Shape> {
   isRow?: boolean;
 }
 
+export const isAbsence = ({ message }: Schema["Problem"]) => message.startsWith("missing required");
+
 /** What to say under a setting. One that is empty is left in peace until it has been touched. */
 export function useProblems(path: string, value: Tree | undefined, { deep = false } = {}) {
   const { problems, isTouched } = useForm();
   if (value === undefined && !isTouched(path)) return [];
-  return problems.filter(({ field }) => (deep ? isWithin(field, path) : field === path));
+  const own = problems.filter(({ field }) => (deep ? isWithin(field, path) : field === path));
+  // The server's answer lags behind the first key.
+  return value === undefined ? own : own.filter((problem) => !isAbsence(problem));
 }

@@ -42,7 +42,10 @@ export function storeSecret(name: string, value: string) {
 }
 
 export const newSecretName = (words: string[]) =>
-  freeName(words.join("_").replace(/\W+/g, "_").toLowerCase(), [...Object.keys(getFlow().parameters), ...undeclared()]);
+  freeName(words.join("_").replace(/\W+/g, "_").replace(/^_/, "").toLowerCase(), [
+    ...Object.keys(getFlow().parameters),
+    ...undeclared(),
+  ]);
 
 export function useIsSet(name: string | undefined) {
   const source = useFlow((flow) => flow.parameters[name ?? ""]?.source);

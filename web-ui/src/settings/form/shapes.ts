@@ -79,7 +79,8 @@ export function mainKeys(fields: FieldType[], example = ""): string[] {
   const required = fields.filter((field) => field.required).map(({ name }) => name);
   const outermost = example.replace(/^\{|'[^']*'|"[^"]*"/g, "").replace(/\{.*?\}/g, "");
   const shown = names.filter((name) => new RegExp(`(^|, *)${name}:`, "m").test(outermost));
-  const first = required.length === 0 || names.length <= FEW ? names.slice(0, FEW) : [];
+  const isPlain = (name: string) => !fields.some((field) => field.name === name && isFreeform(field.shape));
+  const first = required.length === 0 || names.length <= FEW ? names.slice(0, FEW).filter(isPlain) : [];
   return [...new Set([...required, ...names.filter((name) => shown.includes(name) || first.includes(name))])];
 }
 

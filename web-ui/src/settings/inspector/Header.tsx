@@ -8,7 +8,7 @@ import { InspectorHeader } from "../../shell/panels";
 import { Button, Callout, CategoryIcon, IconButton, Message, messageOf, plural } from "../../ui";
 import { STATE_LABELS, StateDot, toast } from "../../ui";
 import { applyDraft } from "../draft/apply";
-import { getDrafts, setDraft } from "../draft/store";
+import { getDrafts, setDraft, useIsSource } from "../draft/store";
 import { NameInput } from "../NameInput";
 import styles from "../settings.module.css";
 
@@ -29,6 +29,9 @@ export function Header({ name, type, category }: { name: string; type: string; c
   const { canEdit } = useSession();
   const view = useFlow((flow) => flow.processors[name]);
   const status = useProcessorStatus(name);
+  const isSource = useIsSource(name);
+  // A processor that becomes a source is stopped until it is started.
+  const isStopped = view?.is_stopped || (isSource && !view?.is_source);
   const state = shownState(view?.state ?? "invalid", status);
   const run = async (action: Schema["Action"]) => (await applyDraft(name)) && control(action, [name]);
   return (
@@ -48,17 +51,17 @@ export function Header({ name, type, category }: { name: string; type: string; c
         </span>
         {canEdit && (
           <>
-            {(view?.is_stopped || view?.is_source) && (
+            {(isStopped || isSource) && (
               <Button size="sm" icon={StepForward} busy={status?.running_once} onClick={() => run("once")}>
                 Run once
               </Button>
             )}
             <Button
               size="sm"
-              icon={view?.is_stopped ? Play : Square}
-              onClick={() => (view?.is_stopped ? run("start") : control("stop", [name]))}
+              icon={isStopped ? Play : Square}
+              onClick={() => (isStopped ? run("start") : control("stop", [name]))}
             >
-              {view?.is_stopped ? "Start" : "Stop"}
+              {isStopped ? "Start" : "Stop"}
             </Button>
           </>
         )}

@@ -10,6 +10,7 @@ import { isWithin } from "../form/shapes";
 import styles from "../settings.module.css";
 
 const OTHERS = "others";
+const FAILURE = "failure";
 const DEFAULTS = { dead_letters: "To the dead letters", retry: "Tried again", end: "Ends" };
 
 /** Everything that a route from `group` can name, as it is written there. */
@@ -113,8 +114,8 @@ export function RoutesTab({ name, type }: { name: string; type: Schema["Processo
   const routes = routesOf(flow.tree, name);
   const types = [...(type?.relationships ?? []), REST];
   const known = flow.processors[name]?.relationships ?? [];
-  const names = new Set([...known, ...types.map((each) => each.name).slice(0, -1), ...routes.keys()]);
-  names.delete(OTHERS);
+  const names = new Set([...known, ...types.map((each) => each.name), ...routes.keys()]);
+  [FAILURE, OTHERS].forEach((last) => names.delete(last));
 
   function otherwise(relationship: string, type: Schema["RelationshipType"] | undefined) {
     if (relationship === OTHERS) return "Not used";
@@ -125,7 +126,7 @@ export function RoutesTab({ name, type }: { name: string; type: Schema["Processo
     <div className={styles.tab}>
       {hasDraft && <Callout>These are the routes of the settings as applied. A change here is live at once.</Callout>}
       <ul>
-        {[...names, OTHERS].map((relationship) => {
+        {[...names, FAILURE, OTHERS].map((relationship) => {
           const type = types.find((each) => each.name === relationship);
           return (
             <Route key={relationship} {...{ name, relationship, type }} otherwise={otherwise(relationship, type)} />

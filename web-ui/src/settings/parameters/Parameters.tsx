@@ -12,7 +12,7 @@ import { askParameter, askValue } from "./dialogs";
 
 const SOURCES = {
   default: "The flow's default",
-  given: "From the server's command line or environment",
+  given: "Given when the server started",
   stored: "Stored on this server",
 };
 

@@ -5,21 +5,23 @@ import type { ReactNode } from "react";
 import { queryClient, type Schema } from "../../api";
 import FlowFileViewer from "../../data/FlowFileViewer";
 import SaveCaseButton from "../../data/SaveCaseButton";
-import { useFlow, useFlowName } from "../../flow";
+import { useFlowName } from "../../flow";
 import { CollapseDock } from "../../shell/panels";
 import { Button, EmptyState, ErrorState, Loading, Message, messageOf, toastError } from "../../ui";
 import { draftEdits } from "../draft/apply";
-import { getDrafts, useSettings } from "../draft/store";
+import { getDrafts, useIsSource, useSettings } from "../draft/store";
+import { isAbsence } from "../form/context";
 import { labelOf } from "../form/shapes";
 import { Outputs } from "./Outputs";
 import styles from "./preview.module.css";
 import { Side } from "./Side";
 import { requestPreview, usePreview, type Samples } from "./usePreview";
 
-function Unfinished({ problem: { field, message, component, name } }: { problem: Schema["Problem"] }) {
-  if (message.startsWith("missing required") && component === "processor") {
+function Unfinished({ problem }: { problem: Schema["Problem"] }) {
+  const { field, message, component, name } = problem;
+  if (isAbsence(problem) && component === "processor") {
     return (
-      <EmptyState icon={PencilLine} title={`Fill in ${labelOf(field)} to see the output`}>
+      <EmptyState icon={PencilLine} title={`Fill in ${labelOf(field.replaceAll(".", " "))} to see the output`}>
         It shows here as you type, before anything is applied.
       </EmptyState>
     );
@@ -47,7 +49,7 @@ function NothingSent({ file }: { file: Schema["FlowFileView"] }) {
 /** Where a send would go, which is in the attributes that the input does not have. */
 function Address({ file, input }: { file: Schema["FlowFileView"]; input?: Schema["FlowFileView"] }) {
   const own = Object.entries(file.attributes).filter(
-    ([name, value]) => name.includes(".") && input?.attributes[name] !== value,
+    ([name, value]) => name.includes(".") && !name.endsWith(".id") && input?.attributes[name] !== value,
   );
   return (
     own.length > 0 && (
@@ -67,7 +69,7 @@ function Address({ file, input }: { file: Schema["FlowFileView"]; input?: Schema
 
 export function OutputSide({ name, samples }: { name: string; samples: Samples }) {
   const flow = useFlowName();
-  const isSource = useFlow((flow) => flow.processors[name]?.is_source);
+  const isSource = useIsSource(name);
   const { query, isStale } = usePreview(name, samples);
   const input = samples.sample?.file;
 
@@ -111,7 +113,13 @@ export function OutputSide({ name, samples }: { name: string; samples: Samples }
     (input || isSource) && <SaveCaseButton processor={name} file={input ?? file} />;
 
   if (query.error && !fetched)
-    return side(<ErrorState title="There is no preview" error={query.error} retry={samples.query.refetch} />);
+    return side(
+      <ErrorState
+        title="There is no preview"
+        error={query.error}
+        retry={() => samples.query.refetch().then(() => query.refetch())}
+      />,
+    );
   if (!preview) return side(<Loading />);
   const error = preview.problems.find(({ severity }) => severity === "error");
   if (error) return side(<Unfinished problem={error} />);

@@ -7,7 +7,7 @@ export interface Target {
   label: string;
   kind: "expression" | "template" | "json-path";
   element: RefObject<HTMLElement | null>;
-  isEmpty: () => boolean;
+  isEmpty: boolean;
   /** `text` is given what stands before the cursor. */
   write: (text: (before: string) => string) => void;
 }
@@ -16,19 +16,18 @@ export const useTargets = create<{ targets: Target[]; focused?: string }>(() => 
 
 export const focusTarget = (path: string | undefined) => useTargets.setState({ focused: path });
 
-type Offer = Omit<Target, "kind" | "isEmpty"> & { kind: Target["kind"] | undefined; isEmpty: boolean };
+type Offer = Omit<Target, "kind"> & { kind: Target["kind"] | undefined };
 
 /** Offers a field for as long as it is shown and has a `kind`. */
 export function useTarget(offer: Offer) {
-  const { path, label, kind, element } = offer;
+  const { path, label, kind, element, isEmpty } = offer;
   const latest = useEffectEvent(() => offer);
   useEffect(() => {
     if (!kind) return;
-    const isEmpty = () => latest().isEmpty;
     const target: Target = { path, label, kind, element, isEmpty, write: (text) => latest().write(text) };
     useTargets.setState(({ targets }) => ({ targets: [...targets, target] }));
     return () => useTargets.setState(({ targets }) => ({ targets: targets.filter((other) => other !== target) }));
-  }, [path, label, kind, element]);
+  }, [path, label, kind, element, isEmpty]);
 }
 
 /** The field that last had the focus, or else the first that is empty, or else the first. */
@@ -36,6 +35,6 @@ export function chooseTarget({ targets, focused }: { targets: Target[]; focused?
   const top = ({ element }: Target) => element.current?.getBoundingClientRect().top ?? 0;
   const fitting = targets.filter(({ kind }) => !forAttribute || kind !== "json-path").sort((a, b) => top(a) - top(b));
   const [first] = fitting;
-  const isRival = (target: Target) => target.kind === first?.kind && target.isEmpty();
+  const isRival = (target: Target) => target.kind === first?.kind && target.isEmpty;
   return fitting.find(({ path }) => path === focused) ?? fitting.find(isRival) ?? first;
 }

@@ -25,16 +25,19 @@ const BEFORE_EXPIRY = 10 * 60_000;
 export function useSamples(processor: string) {
   const flow = useFlowName();
   const revision = useFlow((flow) => flow.revision);
+  const hasSenders = useFlow((flow) => sendersTo(flow, processor).length > 0);
   const { index, wanted, written, isWriting } = useChosen(processor);
   const query = useQuery({
     queryKey: ["samples", flow, processor, revision],
     queryFn: () => body(api.GET("/api/flows/{flow}/samples", { params: { path: { flow }, query: { processor } } })),
     enabled: useSession().canEdit,
     placeholderData: keepPreviousData,
-    refetchInterval: ({ state }) => (state.data?.length === 0 ? WHILE_EMPTY : BEFORE_EXPIRY),
+    refetchInterval: ({ state }) => (hasSenders && state.data?.length === 0 ? WHILE_EMPTY : BEFORE_EXPIRY),
     gcTime: 0,
   });
-  const samples = query.data ?? [];
+  // The ticks of a schedule are all alike, and show nothing.
+  const isTick = ({ origin, file }: Schema["Sample"]) => !hasSenders && origin === "history" && file.size === 0;
+  const samples = query.data?.filter((sample) => !isTick(sample)) ?? [];
   const preferred = samples.findIndex(({ file }) => wanted !== undefined && wanted in file.attributes);
   const position = Math.max(0, Math.min(index ?? preferred, samples.length - 1));
   const own = isWriting ? written : undefined;

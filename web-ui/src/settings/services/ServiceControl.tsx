@@ -35,7 +35,7 @@ export function ServiceControl({ use, ...props }: ControlProps & { use: Schema["
     );
     return (
       <Callout tone="accent" action={!readOnly && button}>
-        It needs one first.
+        This flow has none yet.
       </Callout>
     );
   }
