@@ -162,7 +162,9 @@ impl<'a> Builder<'a> {
             (recipe.type_name, settings.to_string(), self.folder).hash(&mut hasher);
             let mut build = Build::new(self.flow, name, self.folder, &self.services, self.shared);
             build.secrets = reader.secrets.clone();
-            let invalid = match (recipe.build)(settings, &mut build) {
+            let built = (recipe.build)(settings, &mut build);
+            reader.files.extend(build.files.drain(..));
+            let invalid = match built {
                 Ok(instance) => {
                     build.dependencies().hash(&mut hasher);
                     return fields.unusable.is_empty().then(|| Built { instance, build, fingerprint: hasher.finish() });

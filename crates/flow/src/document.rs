@@ -1,6 +1,7 @@
 //! A flow's text, and the ways to load it.
 
 use std::{
+    collections::BTreeSet,
     fs::File,
     io::Read,
     path::{Path, PathBuf},
@@ -52,6 +53,8 @@ pub struct Loaded {
     pub plan: Plan,
     pub warnings: Vec<Problem>,
     pub tests: Vec<Case>,
+    /// Those that building it read, such as fences and certificates.
+    pub files: BTreeSet<PathBuf>,
     /// The processors that `when_set` leaves out of the plan, each with the parameter that is unset.
     pub disabled: Vec<(String, String)>,
     /// Under [`Purpose::Check`], the processors left out because no stand-in would do for a parameter.
@@ -113,9 +116,12 @@ impl Document {
             problems.retain(|problem| touches(problem, processor, loaded.is_some()));
         }
         match loaded.filter(|_| !problems.iter().any(Problem::is_error)) {
-            Some(loaded) => {
-                Ok(Loaded { plan: Plan { secrets: reader.secrets, ..loaded.plan }, warnings: problems, ..loaded })
-            }
+            Some(loaded) => Ok(Loaded {
+                plan: Plan { secrets: reader.secrets, ..loaded.plan },
+                warnings: problems,
+                files: reader.files,
+                ..loaded
+            }),
             None => Err(Problems(problems)),
         }
     }

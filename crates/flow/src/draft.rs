@@ -1,6 +1,9 @@
 //! A flow that may be half built: what is sound runs, and the rest keeps its queues.
 
-use std::collections::HashSet;
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::PathBuf,
+};
 
 use indexmap::IndexMap;
 use millrace_sdk::{
@@ -26,6 +29,8 @@ pub struct Draft {
     /// Has a step for every processor that is not disabled. An invalid one is `stopped`, and must stay so.
     pub plan: Plan,
     pub problems: Vec<Problem>,
+    /// As in [`crate::Loaded`].
+    pub files: BTreeSet<PathBuf>,
     /// By full name.
     pub processors: IndexMap<String, Outlined>,
     pub parameters: IndexMap<String, Settled>,
@@ -98,6 +103,7 @@ impl Document {
         }
         Ok(Draft {
             plan: Plan { name: name.clone(), steps, secrets: reader.secrets },
+            files: reader.files,
             problems,
             processors,
             parameters,

@@ -1,6 +1,11 @@
 //! A flow's parameters, and the values given for them from outside.
 
-use std::{collections::HashMap, env, fs, path::PathBuf, rc::Rc};
+use std::{
+    collections::HashMap,
+    env, fs,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -70,8 +75,13 @@ impl Parameters {
             }
             (None, None, None) => return Ok(None),
         };
-        let text = fs::read_to_string(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        Ok(Some(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
+        Self::value_in(&path).map(Some)
+    }
+
+    /// A file's text, without its last line ending.
+    pub fn value_in(path: &Path) -> Result<String, String> {
+        let text = fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
     }
 }
 

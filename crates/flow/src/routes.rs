@@ -265,12 +265,5 @@ fn unknown_relationships<'a>(
 
 /// Where a relationship of the type itself goes when the flow leaves it out.
 fn default_target(sketch: &Sketch, port: usize) -> Option<Target> {
-    let info = sketch.info.filter(|info| port <= info.relationships.len())?;
-    match sketch.relationships[port].as_str() {
-        "failure" | "no_retry" => Some(Target::DeadLetters),
-        "retry" => Some(Target::Retry),
-        "original" => Some(Target::END),
-        "success" if info.is_sink => Some(Target::END),
-        _ => None,
-    }
+    sketch.info.filter(|info| port <= info.relationships.len())?.default_target(&sketch.relationships[port])
 }

@@ -3,7 +3,7 @@
 use std::{
     fmt::Display,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use clap::Args;
@@ -71,31 +71,19 @@ impl ParameterArguments {
         documents.into_iter().map(|document| document.map(with_parameters)).collect()
     }
 
-    /// Loads every flow and prints its warnings. The error holds the problems of all of them, and `main` prints it.
-    pub fn load(
-        &self,
-        paths: &[PathBuf],
-        purpose: Purpose,
-        registry: &Registry,
-        shared: &Shared,
-    ) -> Result<Vec<Loaded>, Problems> {
-        let (mut flows, mut problems) = (Vec::new(), Vec::new());
-        for flow in self.read(paths) {
-            match flow.and_then(|flow| flow.load(purpose, registry, shared)) {
-                Ok(loaded) => {
-                    loaded.warnings.iter().for_each(print_to_stderr);
-                    flows.push(loaded);
-                }
-                Err(more) => problems.extend(more.0),
-            }
-        }
-        if problems.is_empty() { Ok(flows) } else { Err(Problems(problems)) }
+    pub fn read_one(&self, path: &Path) -> Result<Flow, Problems> {
+        self.read(&[path.to_owned()]).remove(0)
     }
 }
 
 impl Flow {
     pub fn load(&self, purpose: Purpose, registry: &Registry, shared: &Shared) -> Result<Loaded, Problems> {
         self.document.load(purpose, &self.parameters, registry, shared)
+    }
+
+    /// Also prints its warnings.
+    pub fn load_aloud(&self, purpose: Purpose, registry: &Registry, shared: &Shared) -> Result<Loaded, Problems> {
+        self.load(purpose, registry, shared).inspect(|loaded| loaded.warnings.iter().for_each(print_to_stderr))
     }
 }
 

@@ -1,6 +1,6 @@
 //! What `run`, `serve` and `demo` share: the runtime, the data directory's flags and the signals.
 
-use std::{io, path::PathBuf, pin::pin};
+use std::{io, path::PathBuf};
 
 use anyhow::Context;
 use clap::Args;
@@ -43,6 +43,12 @@ pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Res
     result
 }
 
+#[derive(PartialEq, Eq)]
+pub enum Asked {
+    Stop,
+    Reload,
+}
+
 pub struct Signals {
     terminate: Signal,
     interrupt: Signal,
@@ -50,7 +56,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// From now on they wait for [`Self::run_until`], and no longer kill the process.
+    /// From now on they wait for [`Self::next`], and no longer kill the process.
     pub fn catch() -> io::Result<Self> {
         Ok(Self {
             terminate: signal(SignalKind::terminate())?,
@@ -59,16 +65,11 @@ impl Signals {
         })
     }
 
-    /// Runs until `done` resolves, which gives `true`, or until SIGTERM or SIGINT. SIGHUP calls `reload`.
-    pub async fn run_until(&mut self, done: impl Future<Output = ()>, reload: impl AsyncFn()) -> bool {
-        let mut done = pin!(done);
-        loop {
-            tokio::select! {
-                () = &mut done => return true,
-                _ = self.terminate.recv() => return false,
-                _ = self.interrupt.recv() => return false,
-                _ = self.hang_up.recv() => reload().await,
-            }
+    pub async fn next(&mut self) -> Asked {
+        tokio::select! {
+            _ = self.terminate.recv() => Asked::Stop,
+            _ = self.interrupt.recv() => Asked::Stop,
+            _ = self.hang_up.recv() => Asked::Reload,
         }
     }
 }

@@ -83,13 +83,15 @@ pub struct Build<'a> {
     dependencies: DefaultHasher,
     pub added_routes: Vec<String>,
     pub claims: Vec<String>,
+    /// Those that [`Self::read`] was asked for.
+    pub files: Vec<PathBuf>,
     /// `from` is as written; the flow loader resolves it within the processor's group.
     pub following: Option<Following>,
 }
 
 impl<'a> Build<'a> {
     pub fn new(flow: &'a str, name: &'a str, folder: &'a Path, services: &'a [Service], shared: &'a Shared) -> Self {
-        let (added_routes, claims, dependencies) = Default::default();
+        let (added_routes, claims, files, dependencies) = Default::default();
         Self {
             flow,
             secrets: Secrets::default(),
@@ -101,6 +103,7 @@ impl<'a> Build<'a> {
             dependencies,
             added_routes,
             claims,
+            files,
             following: None,
         }
     }
@@ -146,10 +149,11 @@ impl<'a> Build<'a> {
         self.folder.join(path)
     }
 
-    /// Reads a file that the setting `field` names, such as a certificate. Loading the flow again after the file
-    /// has changed restarts the processor.
+    /// Reads a file that the setting `field` names, such as a certificate. When the file changes, the
+    /// processor restarts.
     pub fn read(&mut self, field: &str, path: impl AsRef<Path>) -> Result<Vec<u8>, Invalid> {
         let path = self.path(path);
+        self.files.push(path.clone());
         let bytes =
             fs::read(&path).map_err(|error| Invalid::new(field, format!("cannot read {}: {error}", path.display())))?;
         bytes.hash(&mut self.dependencies);

@@ -100,7 +100,8 @@ impl Server {
 
     /// Loads every flow again, with the files that it and its parameters name.
     pub async fn reload(&self) {
-        self.app.flows.reload_all().await;
+        self.app.flows.refresh(|_| true).await;
+        tracing::info!("reloaded");
     }
 
     /// Lets a change that is under way finish, and refuses any more.

@@ -9,7 +9,6 @@ use std::{
     time::Duration,
 };
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use indexmap::IndexMap;
 use millrace_sdk::{Content, FlowFile, Rows, Text, plan::Secrets};
@@ -19,6 +18,7 @@ use tokio::time::Instant;
 use crate::{
     error::{Code, Result},
     model::FlowFileView,
+    unique::random_text,
 };
 
 const KEPT_FOR: Duration = Duration::from_secs(15 * 60);
@@ -64,7 +64,7 @@ impl Shown {
 
     pub fn ticket_for(&self, handle: &str) -> Result<String> {
         self.get(handle)?;
-        let ticket = random_name();
+        let ticket = random_text::<18>();
         self.0.lock().tickets.insert(ticket.clone(), (Instant::now(), handle.to_owned()));
         Ok(ticket)
     }
@@ -81,7 +81,7 @@ impl Shown {
     }
 
     fn keep(&self, file: FlowFile) -> String {
-        let (handle, mut kept) = (random_name(), self.0.lock());
+        let (handle, mut kept) = (random_text::<18>(), self.0.lock());
         kept.trim();
         kept.weight += file.weight();
         kept.files.insert(handle.clone(), file);
@@ -98,12 +98,6 @@ impl Kept {
             self.weight -= self.files.remove(&handle).map_or(0, |file| file.weight());
         }
     }
-}
-
-fn random_name() -> String {
-    let mut bytes = [0; 18];
-    getrandom::fill(&mut bytes).expect("the system gives random bytes");
-    BASE64_URL_SAFE_NO_PAD.encode(bytes)
 }
 
 /// A copy that does not keep the rest of its batch alive.

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink};
 
-use millrace_tests::{Millrace, Served, eventually};
+use millrace_tests::{Millrace, Served, eventually, free_port, http_client};
 use serde_json::{Value, json};
 
 use super::relay::{FLOW, Relay, column, set};
@@ -78,4 +78,29 @@ processors:\n  tell: {type: PutSlack, schedule: 1h, text: hello, webhook_url: '#
 
     let served = Served::with_flow(flow).await;
     assert_eq!(served.api.get(FLOW).await["processors"]["tell"]["state"], "invalid");
+}
+
+#[tokio::test]
+async fn a_file_that_a_processor_reads_is_followed_by_run_and_by_serve() {
+    let fence = |name: &str| json!({"type": "Feature", "properties": {"name": name, "radius": 9}, "geometry": {"type": "Point", "coordinates": [0, 0]}});
+    for command in [&["run"][..], &["serve", "--listen=127.0.0.1:0"]] {
+        let port = free_port();
+        let mut millrace = Millrace::new(&format!(
+            "version: 1\nprocessors:
+  ask: {{type: HandleHttpRequest, listen: '127.0.0.1:{port}', path: /, routes: {{success: where}}}}
+  where: {{type: GeofenceRoute, fences: fence.json, longitude: 0, latitude: 0, routes: {{others: reply}}}}
+  reply: {{type: HandleHttpResponse, headers: {{X-Fences: '${{geofence.names}}'}}}}"
+        ));
+        millrace.write("fence.json", fence("first").to_string());
+        millrace.start_with(command[0], &command[1..]);
+        millrace.wait_for_port(port).await;
+        let names = async || {
+            http_client().get(format!("http://127.0.0.1:{port}/")).send().await.unwrap().headers()["x-fences"].clone()
+        };
+        millrace.write("fence.json", r#"{"type": "Feat"#);
+        millrace.wait_for_log("runs on as it was").await;
+        assert_eq!(names().await, r#"["first"]"#);
+        millrace.write("fence.json", fence("second").to_string());
+        eventually("the new fence", async || names().await == r#"["second"]"#).await;
+    }
 }

@@ -4,8 +4,9 @@ mod scalar;
 
 use std::{
     any::TypeId,
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     fmt::Display,
+    path::PathBuf,
     rc::Rc,
 };
 
@@ -31,6 +32,7 @@ pub(crate) struct Reader {
     pub is_partial: bool,
     pub parameters: IndexMap<String, Parameter>,
     pub secrets: Secrets,
+    pub files: BTreeSet<PathBuf>,
     /// Set while reading something that `when_set` has switched off. Its unset parameters get stand-ins.
     pub disabled: bool,
     /// The values read so far in which something stood in for a parameter, with that parameter's name.

@@ -1,6 +1,5 @@
 use std::{
     convert::Infallible,
-    fs,
     io::{self, IsTerminal},
     path::PathBuf,
     process::ExitCode,
@@ -9,7 +8,7 @@ use std::{
 use anyhow::Context;
 use clap::{Args, builder::FalseyValueParser};
 use indexmap::IndexMap;
-use millrace_flow::{Component, Document, Position};
+use millrace_flow::{Component, Document, Parameters, Position};
 use millrace_server::model::{ComponentKind, Leftovers, Outcome, Problem, QueueView, ReplaceFlow, Severity};
 use reqwest::Method;
 
@@ -104,10 +103,10 @@ impl Apply {
     }
 
     fn parameters(&self) -> anyhow::Result<IndexMap<String, String>> {
-        let from_files = self.files.iter().map(|(name, path)| {
-            let text = fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?;
-            Ok((name.clone(), text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
-        });
+        let from_files = self
+            .files
+            .iter()
+            .map(|(name, path)| Ok((name.clone(), Parameters::value_in(path.as_ref()).map_err(anyhow::Error::msg)?)));
         from_files.chain(self.values.iter().cloned().map(Ok)).collect()
     }
 

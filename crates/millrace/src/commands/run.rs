@@ -1,15 +1,18 @@
-use std::{io::Write, path::PathBuf, process::ExitCode, slice, time::Duration};
+use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, bail};
 use clap::Args;
+use futures::future::OptionFuture;
 use indexmap::IndexMap;
 use millrace_engine::{Engine, QueueName, Role};
-use millrace_flow::Purpose;
+use millrace_flow::{Loaded, Purpose};
 use millrace_sdk::{Shared, Span, attr, plan::Plan};
+use millrace_server::FileWatch;
 
 use crate::{
+    loading::Flow,
     logging,
-    server::{self, ServerArguments, Signals},
+    server::{self, Asked, ServerArguments, Signals},
 };
 
 /// Run one flow. SIGHUP reloads its file, and restarts only what changed
@@ -34,31 +37,40 @@ impl Run {
         server::block_on(async {
             let mut signals = Signals::catch()?;
             let (registry, shared) = (crate::registry(), Shared::default());
-            let load = || {
-                let flows =
-                    self.server.parameters.load(slice::from_ref(&self.flow), Purpose::Run, &registry, &shared)?;
-                let plan = flows.into_iter().next().context("there is no flow")?.plan;
-                logging::hide(&plan.secrets);
-                anyhow::Ok(plan)
+            let read = || self.server.parameters.read_one(&self.flow);
+            let load = |source: &Flow| {
+                let loaded = source.load_aloud(Purpose::Run, &registry, &shared)?;
+                logging::hide(&loaded.plan.secrets);
+                anyhow::Ok(loaded)
             };
             // A flow with mistakes is refused before the data directory is touched.
-            let plan = load()?;
+            let (mut watch, mut source) = (FileWatch::default(), read()?);
+            let Loaded { plan, files, .. } = load(&source)?;
+            watch.watch(files);
             let flow = plan.name.clone();
             let engine = self.start(plan).await?;
 
             let quiet = self.until_idle.map(|span| span.0);
-            let idle = async {
-                match quiet {
-                    Some(quiet) => engine.idle_for(quiet).await,
-                    None => std::future::pending().await,
+            let is_idle = loop {
+                let wants_new_text = tokio::select! {
+                    Some(()) = OptionFuture::from(quiet.map(|quiet| engine.idle_for(quiet))) => break true,
+                    () = watch.changed() => false,
+                    signal = signals.next() => if signal == Asked::Reload { true } else { break false },
+                };
+                let reloaded = async {
+                    let new = wants_new_text.then(read).transpose()?;
+                    let Loaded { plan, files, .. } = load(new.as_ref().unwrap_or(&source))?;
+                    reload(&engine, &flow, plan).await?;
+                    watch.watch(files);
+                    anyhow::Ok(new)
+                };
+                match reloaded.await {
+                    Ok(new) => source = new.unwrap_or(source),
+                    Err(error) => {
+                        tracing::error!("the flow runs on as it was, because it cannot be reloaded:\n{error:#}")
+                    }
                 }
             };
-            let reloading = async || {
-                if let Err(error) = reload(&engine, &flow, load()).await {
-                    tracing::error!("the flow runs on as it was, because it cannot be reloaded:\n{error:#}");
-                }
-            };
-            let is_idle = signals.run_until(idle, reloading).await;
             let troubles = engine.troubles(quiet.unwrap_or_default() + Duration::from_secs(1));
             server::stop(&engine).await?;
             if !is_idle {
@@ -82,8 +94,7 @@ impl Run {
     }
 }
 
-async fn reload(engine: &Engine, flow: &str, plan: anyhow::Result<Plan>) -> anyhow::Result<()> {
-    let plan = plan?;
+async fn reload(engine: &Engine, flow: &str, plan: Plan) -> anyhow::Result<()> {
     if plan.name != flow {
         bail!("`{flow}` is now named `{}`, and a flow's queues and state are kept under its name", plan.name);
     }

@@ -1,4 +1,4 @@
-use std::{env, future::pending, path::PathBuf, process::ExitCode};
+use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::{Args, builder::FalseyValueParser};
 use millrace_server::{Listening, Options, Server};
@@ -6,7 +6,7 @@ use url::Url;
 
 use crate::{
     logging,
-    server::{self, ServerArguments, Signals},
+    server::{self, Asked, ServerArguments, Signals},
 };
 
 /// Run the server, with the editor and the admin API. It also takes MILLRACE_TOKEN as an admin's token
@@ -77,11 +77,10 @@ impl Serve {
         })
         .await?;
         tracing::info!("listening on {}", server.url());
-        let running = async {
-            announce(&server).await;
-            pending().await
-        };
-        signals.run_until(running, async || server.reload().await).await;
+        announce(&server).await;
+        while signals.next().await == Asked::Reload {
+            server.reload().await;
+        }
         server.close().await;
         server::stop(server.engine()).await?;
         Ok(ExitCode::SUCCESS)

@@ -182,7 +182,7 @@ impl Directory {
 
     fn issue(&mut self, pass: Pass) -> Result<String> {
         // The prefix lets people and secret scanners recognise one.
-        let secret = format!("millrace_{}", random_text::<32>()?);
+        let secret = format!("millrace_{}", random_text::<32>());
         self.passes.insert(digest(&secret), pass);
         Ok(secret)
     }

@@ -26,6 +26,7 @@ pub use self::{
 use crate::{
     error::{Code, Result, blocking},
     records::SharedRecords,
+    unique::{now, random_text},
 };
 
 const DAY: i64 = 24 * 60 * 60 * 1000;
@@ -70,7 +71,7 @@ impl Access {
         if !forced && self.directory.read().has_admin_password() {
             return Ok(None);
         }
-        let code = random_text::<24>()?;
+        let code = random_text::<24>();
         *self.link.lock() = Some(Link { digest: digest(&code), is_forced: forced, expires_at: now() + DAY });
         Ok(Some(code))
     }
@@ -150,14 +151,4 @@ fn operator_digest(token: &str) -> io::Result<String> {
 /// A fast hash is enough for secrets that are random.
 fn digest(secret: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(secret))
-}
-
-fn random_text<const BYTES: usize>() -> io::Result<String> {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).map_err(io::Error::other)?;
-    Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
-}
-
-fn now() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
 }

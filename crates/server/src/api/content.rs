@@ -28,7 +28,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Part {
-    /// Only this many bytes.
+    /// Only this many bytes. Without it, the call is audited as a download.
     limit: Option<u64>,
 }
 
@@ -37,11 +37,15 @@ pub struct Part {
     responses((status = OK, description = "The bytes, with any secret masked.", body = String, content_type = "application/octet-stream")))]
 pub async fn get_content(
     State(app): State<App>,
-    _: Editor,
+    Editor(caller): Editor,
     Path(handle): Path<String>,
     Query(part): Query<Part>,
 ) -> Result<Response> {
-    Ok(send(&app, app.shown.get(&handle)?, part.limit.unwrap_or(u64::MAX)))
+    let file = app.shown.get(&handle)?;
+    if part.limit.is_none() {
+        app.access.audit(&caller, "download", None, file.uuid()).await;
+    }
+    Ok(send(&app, file, part.limit.unwrap_or(u64::MAX)))
 }
 
 /// Get an address from which a browser can download a FlowFile

@@ -118,13 +118,9 @@ async fn take_out(
         Disposal::Delete => ("delete FlowFiles", String::new()),
         Disposal::To(processor) => ("move FlowFiles", format!(", to `{processor}`")),
     };
-    // As a task it finishes, and is audited, even if the caller hangs up.
-    let work = tokio::spawn(async move {
-        let count = app.engine.take_out(queue.id, selection, disposal).await?;
-        app.access.audit(&caller, action, Some(&queue.name.flow), format!("{count} {}{onward}", queue.name)).await;
-        Ok(Json(Affected { count }))
-    });
-    work.await.map_err(|panic| Code::Internal.because(panic))?
+    let count = app.engine.take_out(queue.id, selection, disposal).await?;
+    app.access.audit(&caller, action, Some(&queue.name.flow), format!("{count} {}{onward}", queue.name)).await;
+    Ok(Json(Affected { count }))
 }
 
 /// Group a flow's dead letters by cause

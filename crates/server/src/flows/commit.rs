@@ -111,7 +111,10 @@ impl Flows {
         self.run(after, &change)
     }
 
-    pub(super) fn run(&self, live: Live, change: &Change) -> Result<Arc<Live>> {
+    pub(super) fn run(&self, mut live: Live, change: &Change) -> Result<Arc<Live>> {
+        if let Ok(before) = self.get(&live.name) {
+            live.note_changes_since(&before);
+        }
         (self.hide)(&live.plan.secrets);
         let applied = wait(self.engine.edit(live.plan.clone(), change))?;
         live.monitor.rename(&change.renamed);

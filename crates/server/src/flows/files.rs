@@ -5,14 +5,11 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
 };
 
 use millrace_engine::Change;
 use millrace_flow::{Component, Document, Problem, Problems, Severity};
-use notify::{RecursiveMode, Watcher};
 use tempfile::NamedTempFile;
-use tokio::{sync::Notify, time::timeout};
 
 use super::{
     Flows, Live,
@@ -20,12 +17,12 @@ use super::{
 };
 use crate::{
     error::{Code, Error, Result},
+    file_watch::FileWatch,
     model::Leftovers,
 };
 
 pub const AUTHOR: &str = "file";
-/// A file is read once it has been left alone for this long, since half of one can be a valid flow.
-const QUIET: Duration = Duration::from_millis(150);
+const RUNS_ON: &str = "until the next edit it runs on with what it read before";
 
 /// A file's new text, on disk beside it.
 pub struct Saving {
@@ -63,56 +60,52 @@ fn cannot_save(path: &Path, error: &io::Error) -> Error {
     Code::Conflict.because(format!("cannot save {}: {error}", path.display()))
 }
 
-/// Starts watching at once. The future applies the changes.
+/// Starts watching the flows' own files at once. The future applies changes to those, and to the files that they read.
 pub fn watch_files(flows: Arc<Flows>, files: &[PathBuf]) -> impl Future<Output = ()> + use<> {
-    let touched = Arc::new(Notify::new());
-    let watch = |path: &PathBuf| {
-        let cannot = |error: &notify::Error| tracing::warn!(file = %path.display(), %error, "cannot watch it; SIGHUP reloads it");
-        watcher(path, touched.clone()).inspect_err(cannot).ok()
-    };
-    let watchers: Vec<_> = files.iter().filter(|path| path.exists()).filter_map(watch).collect();
+    let (mut own, mut read, mut edits) = (FileWatch::default(), FileWatch::default(), flows.subscribe());
+    own.watch(files.iter().cloned().collect());
     async move {
-        let _watchers = watchers;
         loop {
-            touched.notified().await;
-            while timeout(QUIET, touched.notified()).await.is_ok() {}
-            _ = flows.in_turn(|flows| Ok(flows.all().iter().for_each(|live| flows.follow_file(&live.name)))).await;
+            read.watch(flows.all().iter().flat_map(|live| live.files.iter().cloned()).collect());
+            tokio::select! {
+                () = own.changed() => flows.refresh(|_| false).await,
+                () = read.changed() => flows.refresh(|live| !live.files.is_empty()).await,
+                _ = edits.changed() => {}
+            }
         }
     }
 }
 
-/// Watches folders, because editors replace a file rather than write to it.
-fn watcher(path: &Path, touched: Arc<Notify>) -> notify::Result<impl Watcher + Send + use<>> {
-    let places = [std::path::absolute(path)?, path.canonicalize()?];
-    let names = places.clone().map(|place| place.file_name().unwrap_or_default().to_owned());
-    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        // Kubernetes swaps a link to a folder, and no event names the file.
-        let matters = |path: &PathBuf| names.iter().any(|name| path.ends_with(name)) || path.is_symlink();
-        if event.map_or(true, |event| !event.kind.is_access() && event.paths.iter().any(matters)) {
-            touched.notify_one();
-        }
-    })?;
-    places.iter().try_for_each(|place| watcher.watch(&place.with_file_name(""), RecursiveMode::NonRecursive))?;
-    Ok(watcher)
-}
-
 impl Flows {
-    pub async fn reload_all(self: &Arc<Self>) {
-        let reload = |flows: &Self| {
+    /// Follows every flow's file, and builds some flows again with what the files that they read now hold.
+    pub async fn refresh(self: &Arc<Self>, rebuilds: fn(&Live) -> bool) {
+        let refresh = move |flows: &Self| {
             for live in flows.all() {
-                let rebuilt = flows.rebuilt(Live::clone(&live))?;
-                match Problems(rebuilt.errors_since(Some(&live)).cloned().collect()) {
-                    errors if errors.0.is_empty() => drop(flows.run(rebuilt, &Change::default())?),
-                    errors => {
-                        tracing::error!(flow = %live.name, "it runs on as it was, because it cannot be reloaded:\n{errors}")
-                    }
+                if rebuilds(&live) {
+                    flows.rebuild(&live)?;
                 }
                 flows.follow_file(&live.name);
-                tracing::info!(flow = %live.name, "reloaded");
             }
             Ok(())
         };
-        _ = self.in_turn(reload).await.inspect_err(|error| tracing::error!(%error, "cannot reload the flows"));
+        _ = self.in_turn(refresh).await.inspect_err(|error| tracing::error!(%error, "cannot reload the flows"));
+    }
+
+    fn rebuild(&self, live: &Live) -> Result<()> {
+        let rebuilt = self.rebuilt(live.clone())?;
+        let errors = Problems(rebuilt.errors_since(Some(live)).cloned().collect());
+        if errors.0.is_empty() {
+            return self.run(rebuilt, &Change::default()).map(drop);
+        }
+        tracing::error!(flow = %live.name, "it runs on as it was, because it cannot be reloaded:\n{errors}");
+        let as_warning = |error: Problem| Problem {
+            severity: Severity::Warning,
+            message: format!("{}; {RUNS_ON}", error.message),
+            ..error
+        };
+        let lasting = live.problems.iter().filter(|problem| !problem.message.ends_with(RUNS_ON)).cloned();
+        self.publish(Live { problems: lasting.chain(errors.0.into_iter().map(as_warning)).collect(), ..live.clone() });
+        Ok(())
     }
 
     /// Makes the text in the flow's file live, or reports why it cannot be.

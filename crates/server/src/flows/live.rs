@@ -1,12 +1,16 @@
 //! One flow as it runs now. A change makes a new one.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use indexmap::IndexMap;
 use millrace_flow::{Document, Outlined, Parameters, Problem, Problems, Settled};
 use millrace_sdk::{
     Shared,
-    plan::{Plan, Target},
+    plan::{Plan, Step, Target},
 };
 
 use super::{Flows, archive::Kept};
@@ -23,7 +27,10 @@ pub struct Live {
     pub plan: Plan,
     pub generation: u64,
     pub monitor: Arc<Monitor>,
+    /// When each step's settings last changed, if they have since the server started.
+    pub changed_at: HashMap<String, i64>,
     pub(super) kept: Kept,
+    pub(super) files: BTreeSet<PathBuf>,
     pub(super) last_change: Option<Revision>,
     pub(super) problems: Vec<Problem>,
     pub(super) processors: IndexMap<String, Outlined>,
@@ -50,7 +57,9 @@ impl Flows {
             plan: draft.plan,
             generation: 0,
             monitor: Arc::default(),
+            changed_at: HashMap::new(),
             kept,
+            files: draft.files,
             last_change: None,
             problems: draft.problems,
             processors: draft.processors,
@@ -100,6 +109,15 @@ impl Live {
         routes.filter(|routing| leads_there(&routing.target)).map(|routing| routing.relationship.as_str()).collect()
     }
 
+    pub(super) fn note_changes_since(&mut self, before: &Self) {
+        let known: HashSet<_> = before.plan.steps.iter().map(|step| (&step.name, step.fingerprint)).collect();
+        let changed_at = |step: &Step| {
+            let is_same = known.contains(&(&step.name, step.fingerprint));
+            Some((step.name.clone(), if is_same { *before.changed_at.get(&step.name)? } else { super::now() }))
+        };
+        self.changed_at = self.plan.steps.iter().filter_map(changed_at).collect();
+    }
+
     pub(super) fn mark_stopped(&mut self) {
         for step in &mut self.plan.steps {
             let is_valid = self.processors.get(&step.name).is_some_and(|processor| processor.is_valid);
@@ -110,8 +128,7 @@ impl Live {
     /// The errors that `before` did not have.
     pub(super) fn errors_since<'a>(&'a self, before: Option<&'a Self>) -> impl Iterator<Item = &'a Problem> {
         let identity = |problem: &'a Problem| (&problem.component, &problem.field, &problem.message);
-        let known: std::collections::BTreeSet<_> =
-            before.into_iter().flat_map(|before| &before.problems).map(identity).collect();
+        let known: BTreeSet<_> = before.into_iter().flat_map(|before| &before.problems).map(identity).collect();
         self.problems.iter().filter(move |problem| problem.is_error() && !known.contains(&identity(problem)))
     }
 }

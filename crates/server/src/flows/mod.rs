@@ -30,6 +30,7 @@ pub use self::{
 use crate::{
     access::Access,
     error::{Code, Result, blocking},
+    unique::now,
 };
 
 pub struct Flows {
@@ -103,10 +104,6 @@ impl Flows {
         self.changed.send_replace(());
         live
     }
-}
-
-pub fn now() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
 }
 
 /// For the engine's async calls within [`Flows::in_turn`].

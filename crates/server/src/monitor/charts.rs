@@ -49,7 +49,7 @@ impl Default for Charts {
 impl Charts {
     pub fn add(&mut self, totals: Totals, queues: &[QueueStatus]) {
         let (point, seconds) = (self.first + self.times.len(), self.last.0.elapsed().as_secs_f64().max(1.0));
-        self.times.push_back(crate::flows::now());
+        self.times.push_back(crate::unique::now());
         for (counter, total) in &totals {
             let gained = total.saturating_sub(self.last.1.get(counter).copied().unwrap_or(0));
             if gained > 0 {

@@ -21,6 +21,7 @@ use crate::{
     error::{Code, Json, Path, Result, blocking},
     flows::{self, Live},
     model::RoutedFile,
+    unique,
 };
 
 const FETCH_TIME: Duration = Duration::from_secs(20);
@@ -63,7 +64,7 @@ pub async fn preview(
         bench.remember(Fetched {
             flow,
             processor: step.name.clone(),
-            at: flows::now(),
+            at: unique::now(),
             outputs: fetched.outputs.clone(),
         });
     }

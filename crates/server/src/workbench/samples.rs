@@ -9,6 +9,7 @@ use std::{
 };
 
 use axum::{Extension, extract::State};
+use indexmap::IndexSet;
 use millrace_engine::{Kind, QueueStatus, Role};
 use millrace_flow::{Action, Case, Message, Purpose};
 use millrace_sdk::{
@@ -26,6 +27,7 @@ use crate::{
     access::Editor,
     error::{Code, Json, Path, Query, Result},
     flows::Live,
+    model::ProcessorState,
 };
 
 const MOST_SAMPLES: usize = 10;
@@ -57,7 +59,7 @@ struct Search<'a> {
 
 /// List real inputs for a processor
 ///
-/// They come from its queues and the history. With none there, the processors before it are previewed.
+/// They come from its queues and the history. With none there since the last edit upstream, the processors before it are previewed.
 #[utoipa::path(get, path = "/api/flows/{flow}/samples", tag = "workbench", params(SamplesOf),
     responses((status = OK, description = "Up to 10, best first.", body = Vec<Sample>)))]
 pub async fn list_samples(
@@ -96,14 +98,19 @@ pub async fn list_samples(
 impl<'a> Search<'a> {
     fn inputs(&mut self, name: &str) -> Result<Vec<Found>> {
         let mut found = self.real_inputs(name)?;
-        if found.is_empty() {
+        let changed_at = self.last_change_before(name);
+        if found.iter().all(|found| found.at < changed_at) {
             let mut each = Vec::new();
             for (step, ports) in self.upstream(name) {
                 let outputs = self.outputs(step)?.into_iter().filter(|(port, _)| ports.contains(port));
                 each.push(outputs.map(|(_, found)| found).collect());
             }
-            found = by_turns(each);
+            let previewed =
+                by_turns(each).into_iter().take(if found.is_empty() { usize::MAX } else { MOST_SAMPLES - TURN });
+            found.splice(..0, previewed);
         }
+        // What passed before an edit upstream lacks whatever that edit adds.
+        found.sort_by_key(|found| found.origin != Origin::Preview && found.at < changed_at);
         if found.is_empty() {
             let given = self.written(|action| match action {
                 Action::Into { processor, message } if processor == name => Some((Port::FIRST, message)),
@@ -112,6 +119,20 @@ impl<'a> Search<'a> {
             found = given.into_iter().map(|(_, found)| found).collect();
         }
         Ok(found)
+    }
+
+    /// When a processor that leads to this one last changed. An invalid one is still being changed.
+    fn last_change_before(&self, name: &str) -> Option<i64> {
+        let (mut before, mut next) = (IndexSet::from([name]), 0);
+        while let Some(name) = before.get_index(next).filter(|_| next < MOST_UPSTREAM) {
+            before.extend(self.upstream(name).into_iter().map(|(step, _)| step.name.as_str()));
+            next += 1;
+        }
+        let changed_at = |name: &&str| match self.live.state_of(name) {
+            Some(ProcessorState::Invalid) => Some(i64::MAX),
+            _ => self.live.changed_at.get(*name).copied(),
+        };
+        before.iter().skip(1).filter_map(changed_at).max()
     }
 
     fn real_inputs(&self, name: &str) -> Result<Vec<Found>> {

@@ -4,7 +4,6 @@ use std::{
     io::{self, BufWriter, IsTerminal, Write},
     path::PathBuf,
     process::ExitCode,
-    slice,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -13,10 +12,10 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use clap::Args;
 use millrace_engine::Engine;
-use millrace_flow::Purpose;
+use millrace_flow::{Loaded, Purpose};
 use millrace_harness::{Alone, Observer, read_file};
 use millrace_sdk::{Content, Fault, FlowFile, Input, Processor, Shared, Span, attr, plan::Plan};
 use tokio::{
@@ -53,9 +52,8 @@ pub struct Try {
 impl Try {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let (registry, shared, runtime) = (crate::registry(), Shared::default(), Runtime::new()?);
-        let mut flows =
-            self.parameters.load(slice::from_ref(&self.flow), Purpose::Try(&self.processor), &registry, &shared)?;
-        let plan = flows.pop().context("no flow was loaded")?.plan;
+        let Loaded { plan, .. } =
+            self.parameters.read_one(&self.flow)?.load_aloud(Purpose::Try(&self.processor), &registry, &shared)?;
         crate::logging::hide(&plan.secrets);
         let input = registry.processor(plan.steps[0].type_name).map(|kind| kind.info.input);
         let is_scheduled = plan.steps[0].schedule.is_some() || input == Some(Input::Schedule);

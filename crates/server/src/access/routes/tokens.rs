@@ -76,7 +76,7 @@ pub async fn add_token(
     if expires_in_days.is_some_and(|days| !(1..=MAX_DAYS).contains(&days)) {
         return Err(Code::BadRequest.because(format!("`expires_in_days` is from 1 to {MAX_DAYS}")));
     }
-    let (id, created_at) = (random_text::<9>()?, now());
+    let (id, created_at) = (random_text::<9>(), now());
     let expires_at = expires_in_days.map(|days| created_at + i64::from(days) * DAY);
     let kind = Kind::Token { id: id.clone(), name: name.clone(), role };
     let pass = Pass { owner: owner.clone(), kind, created_at, expires_at };
