@@ -110,7 +110,8 @@ export function Shortcuts() {
     const isOurs = (event: Event) => {
       const focused = document.activeElement;
       if (event.defaultPrevented || isInField(event)) return false;
-      return isInCanvas(focused) || (focused === document.body && !isInPanel.current) || !!focused?.closest("header");
+      const isElsewhere = isInPanel.current && getSelection().length > 0;
+      return isInCanvas(focused) || (focused === document.body && !isElsewhere) || !!focused?.closest("header");
     };
     const onClipboard = (type: "copy" | "cut" | "paste", run: (text: string) => unknown) =>
       on(type, (event) => {

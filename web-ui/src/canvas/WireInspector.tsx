@@ -2,7 +2,7 @@ import { Spline } from "lucide-react";
 import { useShallow } from "zustand/shallow";
 
 import { useCatalog, useSession } from "../api";
-import { edit, HourChart, useFlow, useStatus, type Wire } from "../flow";
+import { HourChart, useFlow, useStatus, type Wire } from "../flow";
 import { InspectorHeader } from "../shell/panels";
 import { Callout, Field, formatBytes, formatCount, formatNumber, formatRate, Panel, Select } from "../ui";
 import styles from "./inspectors/inspectors.module.css";
@@ -11,7 +11,7 @@ import { originOf, takingOver } from "./model/gestures";
 import { endLabel, ownerOf } from "./model/graph";
 import { fillOf, pressureOf, queuesOf } from "./model/traffic";
 import { RelationshipChoices } from "./pickers/Relationships";
-import { change, rewire } from "./state/commands";
+import { change, rewire, setLimit } from "./state/commands";
 import { useScene } from "./state/scene";
 import { FillBar, useWireTraffic } from "./wires/WireEdge";
 
@@ -72,7 +72,7 @@ const LIMITS = [
   { key: "expire", label: "Expire after", placeholder: "never" },
 ] as const;
 
-function Limits({ wire: { from, to, limits } }: Props) {
+function Limits({ wire }: Props) {
   return (
     <Part title="Limits">
       <div className={styles.columns}>
@@ -80,8 +80,8 @@ function Limits({ wire: { from, to, limits } }: Props) {
           <SavedField
             key={key}
             {...field}
-            value={limits[key] ?? ""}
-            save={(typed) => edit([{ op: "limit", from, to, ...limits, [key]: typed.trim() || undefined }])}
+            value={wire.limits[key] ?? ""}
+            save={(typed) => setLimit(wire, key, typed)}
           />
         ))}
       </div>

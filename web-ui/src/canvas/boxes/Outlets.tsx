@@ -46,7 +46,11 @@ export function Outlets({ box, canEdit }: { box: Box; canEdit: boolean }) {
         <button
           key={from}
           type="button"
-          className={isGroup ? clsx(styles.port, "truncate") : styles.outlet}
+          className={
+            isGroup
+              ? clsx(styles.port, "truncate")
+              : clsx(styles.outlet, !box.isWired && box.stubs.length === 0 && styles.unused)
+          }
           style={{ left: offsetOf(box, box.outlets, from), maxWidth: box.width / box.outlets.length }}
           disabled={!canEdit}
           tabIndex={-1}

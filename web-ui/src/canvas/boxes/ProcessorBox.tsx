@@ -6,7 +6,17 @@ import { memo } from "react";
 import { useSession } from "../../api";
 import { shortName, shownState, useProcessorStatus, useStatus } from "../../flow";
 import { useHasDraft } from "../../settings/draft/store";
-import { Button, CategoryIcon, categoryLook, formatCount, formatRate, Spinner, StateDot, type State } from "../../ui";
+import {
+  Button,
+  CategoryIcon,
+  categoryLook,
+  formatCount,
+  formatRate,
+  messageOf,
+  Spinner,
+  StateDot,
+  type State,
+} from "../../ui";
 import type { BoxNode } from "../elements";
 import type { Box, ProcessorShape } from "../model/graph";
 import { throughput } from "../model/traffic";
@@ -53,7 +63,8 @@ function Details({ box, state }: Props) {
   const status = useProcessorStatus(box.name);
   const isEdited = useHasDraft(box.name);
   const { rate, total } = throughput(status);
-  const reason = (state === "retrying" ? `Retrying: ${status?.trouble}` : box.reason)?.replaceAll("`", "");
+  const cause = state === "retrying" ? `Retrying: ${status?.trouble}` : box.reason;
+  const reason = cause && messageOf(cause).replaceAll("`", "");
   return (
     <>
       <CategoryIcon category={box.category} size={28} />
@@ -63,12 +74,6 @@ function Details({ box, state }: Props) {
       </div>
       <div className={clsx(styles.line, styles.quiet)}>
         <span className="truncate">{box.type}</span>
-        {box.schedule && (
-          <span className={styles.schedule} title={`Schedule: ${box.schedule}`}>
-            <Clock size={10} />
-            <span className="truncate">{box.schedule}</span>
-          </span>
-        )}
         {total > 0 && (
           <span className={styles.figures} title="FlowFiles a second, and since the server started">
             {rate > 0 && <strong>{formatRate(rate)}</strong>}
@@ -76,8 +81,16 @@ function Details({ box, state }: Props) {
           </span>
         )}
       </div>
-      <div className={clsx(styles.headline, reason && styles.reason, "truncate")} title={reason ?? box.headline}>
-        {reason ?? box.headline}
+      <div className={clsx(styles.headline, reason && styles.reason)}>
+        <span className="truncate" title={reason ?? box.headline}>
+          {reason ?? box.headline}
+        </span>
+        {box.schedule && !reason && (
+          <span className={styles.schedule} title={`Schedule: ${box.schedule}`}>
+            <Clock size={10} />
+            <span className="truncate">{box.schedule}</span>
+          </span>
+        )}
       </div>
       <Counts
         held={status?.held ?? 0}

@@ -1,6 +1,8 @@
 import { MiniMap } from "@xyflow/react";
+import clsx from "clsx";
 import { memo } from "react";
 
+import { useSelectionStore } from "../../flow";
 import { categoryLook } from "../../ui";
 import styles from "../Canvas.module.css";
 import type { BoxNode } from "../elements";
@@ -16,11 +18,13 @@ function colorOf({ data: { box } }: BoxNode) {
 }
 
 export const Minimap = memo(function Minimap() {
+  // The selected box is kept in view, and that is often in this corner.
+  const isInTheWay = useSelectionStore(({ items }) => items.length === 1);
   return (
     usePreferences(({ hasMinimap }) => hasMinimap) && (
       <MiniMap<BoxNode>
         ariaLabel="Minimap"
-        className={styles.minimap}
+        className={clsx(styles.minimap, isInTheWay && styles.away)}
         style={SIZE}
         nodeColor={colorOf}
         nodeBorderRadius={16}

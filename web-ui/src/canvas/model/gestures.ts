@@ -15,7 +15,7 @@ import {
 } from "./graph";
 import { arrange } from "./layout";
 import { wordsIn } from "./ranking";
-import { mainOf } from "./relationships";
+import { mainFirst, mainOf } from "./relationships";
 
 type Edit = Schema["Edit"];
 export type Places = ReadonlyMap<string, Point>;
@@ -35,12 +35,11 @@ export function freeName(siblings: Iterable<string>, wanted: string): string {
   return name;
 }
 
-export const relationshipsOf = (box: Box) => (box.kind === "processor" ? box.view.relationships : []);
+export const relationshipsOf = (box: Box) => (box.kind === "processor" ? mainFirst(box.view.relationships) : []);
 
 /** What a new wire out of `from` most likely carries. */
 export function likelyOrigin(box: Box, from = box.stubs[0]?.from ?? box.outlets[0] ?? box.name): Origin {
-  const all = relationshipsOf(box);
-  return box.stubs.find((stub) => stub.from === from) ?? { from, relationships: [...mainOf(all), ...all].slice(0, 1) };
+  return box.stubs.find((stub) => stub.from === from) ?? { from, relationships: relationshipsOf(box).slice(0, 1) };
 }
 
 /** What carries `wire` once it starts at `from`: the same relationships, if it has them. */
@@ -67,15 +66,15 @@ export function rewiring(wire: Wire, origin: Origin, to: string): Edit[] {
 
 export const originOf = ({ from, relationships }: Wire): Origin => ({ from, relationships });
 
-/** Moves a link's target, what follows it and whatever is in their way, down to `y` or beyond. */
-function makeRoom(scene: Scene, link: Link, y: number, newcomer: string): Map<string, Box> {
-  const target = scene.boxes.get(link.target)!;
+/** Moves boxes down to `y` or beyond, with what follows them and whatever is in their way. */
+function makeRoom(scene: Scene, boxes: Box[], y: number, staying: string): Map<string, Box> {
+  const top = topmost(boxes)?.y ?? y;
   const pushed = new Map<string, Box>();
   const push = (box: Box | undefined) => {
-    const stays = !box || box.y < target.y || box.name === link.source || box.name === newcomer;
-    if (!stays && !pushed.has(box.name)) pushed.set(box.name, shifted(box, 0, y - target.y));
+    const stays = !box || box.y < top || box.name === staying;
+    if (!stays && !pushed.has(box.name)) pushed.set(box.name, shifted(box, 0, y - top));
   };
-  if (target.y < y && target.y > scene.boxes.get(link.source)!.y) push(target);
+  if (top < y) boxes.forEach(push);
   for (const moved of pushed.values()) {
     scene.links.forEach(({ source, target }) => source === moved.name && push(scene.boxes.get(target)));
     scene.boxes.forEach((box) => crowds(moved, box) && push(box));
@@ -83,24 +82,32 @@ function makeRoom(scene: Scene, link: Link, y: number, newcomer: string): Map<st
   return pushed;
 }
 
+/** The places of `name`, as near to `wanted` as it can get, and of the boxes that move down for it. */
+function squeezeIn(scene: Scene, name: string, wanted: Rect, inTheWay: Box[]): Map<string, Point> {
+  const pushed = makeRoom(scene, inTheWay, bottomOf(wanted) + GAP.height, name);
+  const others = [...new Map([...scene.boxes, ...pushed]).values()].filter((box) => box.name !== name);
+  return new Map<string, Point>([...pushed, [name, freeSpot(wanted, others)]]);
+}
+
 /** Puts the processor `name`, dropped at `rect`, in the middle of a wire. Its `onward` relationships carry on. */
 export function inserting(scene: Scene, link: Link, name: string, onward: string[], rect: Rect): Edit[] {
   const [source, target] = [scene.boxes.get(link.source)!, scene.boxes.get(link.target)!];
   const inLine = [target, source].map((box) => under(box, rect).x).find((x) => Math.abs(x - rect.x) < rect.width * 0.7);
   const wanted = { ...rect, ...snap({ x: inLine ?? rect.x, y: Math.max(rect.y, under(source, rect).y) }) };
-  const pushed = makeRoom(scene, link, bottomOf(wanted) + GAP.height, name);
-  const others = [...new Map([...scene.boxes, ...pushed]).values()].filter((box) => box.name !== name);
   return [
-    ...placing(scene, new Map<string, Point>([...pushed, [name, freeSpot(wanted, others)]])),
+    ...placing(scene, squeezeIn(scene, name, wanted, target.y > source.y ? [target] : [])),
     ...rewiring(link.wire, originOf(link.wire), name),
     connecting({ from: name, relationships: onward }, link.wire.to),
   ];
 }
 
-export const canInsert = (scene: Scene, box: Box) =>
-  box.kind === "processor" &&
-  box.inlets.length > 0 &&
-  !scene.links.some(({ source, target }) => source === box.name || target === box.name);
+/** Whether it is a processor that takes input, and has no wire yet. */
+export function canInsert({ boxes, links }: Scene, name: string) {
+  const box = boxes.get(name);
+  return (
+    box?.kind === "processor" && box.inlets.length > 0 && !links.some((it) => it.source === name || it.target === name)
+  );
+}
 
 export const takesInput = (type: ProcessorType) => type.input === "connections";
 
@@ -140,13 +147,14 @@ export function deleting(scene: Scene, names: string[], wires: Wire[]): Edit[] {
   return [...placing(scene), ...cuts, ...(names.length > 0 ? [{ op: "delete" as const, names }] : [])];
 }
 
-/** Spills a group's boxes from where it stands, or from the nearest place that has room for them. */
+/** Spills a group's boxes from where it stands, and makes room for them. */
 export function ungrouping(scene: Scene, group: Box, { shapes, links, pinned }: Graph): Edit[] {
   const members = arrange(shapes, links, pinned).filter(({ kind }) => kind !== "port");
   const bounds = boundsOf(members);
   const top = topmost(members) ?? bounds;
-  const others = rectsOf(scene).filter((rect) => rect !== group);
-  const corner = freeSpot(shifted(bounds, group.x - top.x, group.y - top.y), others);
-  const places = new Map<string, Point>([...members.map((box) => [box.name, box] as const), [group.name, corner]]);
+  const wanted = shifted(bounds, group.x - top.x, group.y - top.y);
+  const below = [...scene.boxes.values()].filter((box) => box.y > group.y && crowds(wanted, box));
+  const places = squeezeIn(scene, group.name, wanted, below);
+  members.forEach((box) => places.set(box.name, box));
   return [...placing({ ...scene, unpinned: [] }, places), { op: "ungroup", name: group.name }];
 }

@@ -96,33 +96,42 @@ export function noteSize(text: string): Size {
   return { width: BOX.width, height: Math.max(BOX.height, height) };
 }
 
+function reasonOf(flow: Flow, name: string, [unrouted]: string[]): string | undefined {
+  const state = flow.processors[name]?.state;
+  if (state === "disabled") {
+    const parameter = asText(processorNode(flow.tree, name).when_set);
+    return parameter ? `Off until ${parameter} is set` : "Off with its group";
+  }
+  if (state !== "invalid") return undefined;
+  const errors = flow.problems.filter(
+    (it) => it.component === "processor" && it.name === name && it.severity === "error",
+  );
+  // A stub shows a missing route already, so a mistake in the settings comes first.
+  const mistake = errors.find(({ field }) => !unrouted || !field.startsWith("routes"));
+  return mistake?.message ?? (unrouted ? `Connect ${unrouted}, or end it` : "Something that it uses has a mistake");
+}
+
 function processorShape(flow: Flow, name: string, types: readonly ProcessorType[]): ProcessorShape[] {
   const view = flow.processors[name];
   if (!view) return [];
   const settings = processorNode(flow.tree, name);
   const type = types.find((type) => type.name === settings.type);
   const isSink = type?.is_sink ?? false;
-  const parameter = asText(settings.when_set);
-  const reasons = {
-    invalid: () =>
-      flow.problems.find((it) => it.component === "processor" && it.name === name && it.severity === "error")
-        ?.message ?? "Something that it uses has a mistake",
-    disabled: () => (parameter ? `Off until \`${parameter}\` is set` : "Off with its group"),
-  };
+  const unrouted = unroutedOf(flow, name, isSink);
   const shape: ProcessorShape = {
     ...BOX,
     kind: "processor",
     name,
     inlets: !type || type.input === "connections" ? [name] : [],
     outlets: [name],
-    stubs: unroutedOf(flow, name, isSink).map((relationship) => ({ from: name, relationships: [relationship] })),
+    stubs: unrouted.map((relationship) => ({ from: name, relationships: [relationship] })),
     type: asText(settings.type) ?? "",
     category: type?.category,
     view,
     isSink,
     headline: headlineOf(settings),
     schedule: scheduleOf(settings, flow.parameters),
-    reason: view.state === "invalid" || view.state === "disabled" ? reasons[view.state]() : undefined,
+    reason: reasonOf(flow, name, unrouted),
   };
   return [shape];
 }

@@ -41,6 +41,16 @@ function moveTo(boxes: Box[], corner: Point): Box[] {
   return boxes.map((box) => ({ ...box, ...snap(shifted(box, corner.x - x, corner.y - y)) }));
 }
 
+/** A box is lined up with its first branch. With dead ends to the right of the others, a trunk runs straight down. */
+function deadEndsLast(links: Link[]): [left: string, right: string][] {
+  const trunks = new Map<string, string>();
+  const sources = new Set(links.map(({ source }) => source));
+  for (const { source, target } of links) if (source !== target && sources.has(target)) trunks.set(source, target);
+  return links.flatMap(({ source, target }) =>
+    !sources.has(target) && trunks.has(source) ? [[trunks.get(source)!, target]] : [],
+  );
+}
+
 function layChain({ shapes, links }: Chain): Box[] {
   const graph = new DagreGraph().setGraph({ align: "UL", nodesep: GAP.width, ranksep: GAP.height, edgesep: GAP.width });
   // Numbers, because dagre keeps nodes in plain objects, where a name such as `constructor` is taken.
@@ -50,7 +60,8 @@ function layChain({ shapes, links }: Chain): Box[] {
     const isAside = wire.relationships.length > 0 && wire.relationships.every(isFailure);
     if (source !== target) graph.setEdge(ids.get(source)!, ids.get(target)!, { weight: isAside ? 1 : 4 });
   }
-  layout(graph);
+  const constraints = deadEndsLast(links).map(([left, right]) => ({ left: ids.get(left)!, right: ids.get(right)! }));
+  layout(graph, { constraints });
   return shapes.map((shape, index) => ({ ...shape, ...centredOn(graph.node(String(index)), shape) }));
 }
 
@@ -75,9 +86,19 @@ function pack(chains: Box[][], corner: Point): Box[] {
   });
 }
 
+/** A group shows its ports in the order of what they are wired to, so that those wires do not cross. */
+function untangled(box: Box, links: readonly Link[], boxes: ReadonlyMap<string, Box>): Box {
+  if (box.kind !== "group") return box;
+  const sorted = (ports: string[], near: "from" | "to", far: "source" | "target") => {
+    const xOf = (port: string) => (boxes.get(links.find(({ wire }) => wire[near] === port)?.[far] ?? "") ?? box).x;
+    return ports.toSorted((a, b) => xOf(a) - xOf(b));
+  };
+  return { ...box, inlets: sorted(box.inlets, "to", "source"), outlets: sorted(box.outlets, "from", "target") };
+}
+
 /**
- * Gives every shape a place, in order. Those in `known` stay there. The others go under what feeds them, or else to
- * the right of it all.
+ * Gives every shape a place, in order. Those in `known` stay there. The others go under what feeds them, over what
+ * they feed, or else to the right of it all.
  */
 export function arrange(shapes: readonly Shape[], links: readonly Link[], known: ReadonlyMap<string, Point>): Box[] {
   const placed = new Map<string, Box>();
@@ -88,14 +109,21 @@ export function arrange(shapes: readonly Shape[], links: readonly Link[], known:
     if (place) keep({ ...shape, x: place.x, y: place.y });
   }
   const feeders = new Map(links.filter(({ source }) => placed.has(source)).map((it) => [it.target, it.source]));
+  const takers = new Map(links.filter(({ target }) => placed.has(target)).map((it) => [it.source, it.target]));
   const apart: Box[][] = [];
   const homeless = shapes.filter(({ name }) => !placed.has(name));
   for (const boxes of chainsOf(homeless, links).map(layChain)) {
-    const feeder = boxes.map(({ name }) => placed.get(feeders.get(name) ?? "")).find(Boolean);
-    if (feeder) moveTo(boxes, freeSpot(under(feeder, boundsOf(boxes)), taken())).forEach(keep);
+    const [feeder, taker] = [feeders, takers].map((far) =>
+      boxes.map(({ name }) => placed.get(far.get(name) ?? "")).find(Boolean),
+    );
+    const size = boundsOf(boxes);
+    const wanted = feeder
+      ? under(feeder, size)
+      : taker && { ...under(taker, size), y: taker.y - GAP.height - size.height };
+    if (wanted) moveTo(boxes, freeSpot(wanted, taken())).forEach(keep);
     else apart.push(boxes);
   }
   const all = boundsOf(taken());
   pack(apart, { x: placed.size > 0 ? rightOf(all) + BETWEEN_CHAINS : 0, y: all.y }).forEach(keep);
-  return shapes.flatMap(({ name }) => placed.get(name) ?? []);
+  return shapes.map(({ name }) => untangled(placed.get(name)!, links, placed));
 }

@@ -8,6 +8,10 @@ export const isFailure = (relationship: string) => FAILURES.includes(relationshi
 export const mainOf = (relationships: readonly string[]) =>
   relationships.filter((relationship) => !isFailure(relationship) && relationship !== "original");
 
+export const mainFirst = (relationships: readonly string[]) => [
+  ...new Set([...mainOf(relationships), ...relationships]),
+];
+
 /** The relationships that lead nowhere yet, and have no default. */
 export function unroutedOf(flow: Flow, processor: string, isSink: boolean): string[] {
   const routes = routesOf(flow.tree, processor);

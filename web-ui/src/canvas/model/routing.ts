@@ -34,12 +34,21 @@ function downward(start: Point, end: Point, boxes: Rect[]): Point[] {
   return [start, { x, y: start.y + turn }, { x, y: end.y - turn }, end];
 }
 
-/** Out of the bottom, round the side and in at the top. */
-function roundabout(start: Point, end: Point, source: Rect, boxes: Rect[]): Point[] {
-  const [low, high] = [start.y + CLEARANCE * 0.75, end.y - CLEARANCE];
+/**
+ * Round the side and in at the top. At a processor it keeps to the near corner, clear of the wires that pass down the
+ * middle; a port has only its one place.
+ */
+function roundabout(start: Point, end: Point, source: Box, target: Box, boxes: Rect[]): Point[] {
+  const isRightward = target.x >= rightOf(source);
+  const side = isRightward ? rightOf(source) : source.x;
+  const isFromSide = source.kind === "processor";
+  const [low, high] = [isFromSide ? centreOf(source).y : start.y + CLEARANCE, end.y - CLEARANCE];
   const between = boxes.filter((box) => box.y < low && bottomOf(box) > high);
-  const x = laneAmong(between, [end.x < source.x ? source.x - CLEARANCE : rightOf(source) + CLEARANCE]);
-  return [start, { x: start.x, y: low }, { x, y: low }, { x, y: high }, { x: end.x, y: high }, end];
+  const x = laneAmong(between, [side + (isRightward ? CLEARANCE : -CLEARANCE)]);
+  const out = isFromSide ? [{ x: x > source.x ? rightOf(source) : source.x, y: low }] : [start, { ...start, y: low }];
+  const corner = x < end.x ? target.x + CLEARANCE : rightOf(target) - CLEARANCE;
+  const entry = target.kind === "processor" ? corner : end.x;
+  return [...out, { x, y: low }, { x, y: high }, { x: entry, y: high }, { x: entry, y: end.y }];
 }
 
 const at = ({ x, y }: Point) => `${x} ${y}`;
@@ -93,21 +102,35 @@ function labeller() {
   };
 }
 
-export function routesOf(scene: Scene): Route[] {
-  // Wires do not step round a box that has none, since it may be on its way into one of them.
-  const wired = new Set(scene.links.flatMap(({ source, target }) => [source, target]));
-  const boxes = [...scene.boxes.values()].filter(({ name }) => wired.has(name));
+/** Wires step round every box but `loose`, which may be on its way into one of them. */
+export function routesOf(scene: Scene, loose?: string): Route[] {
+  const obstacles: Rect[] = [...scene.boxes.values()].filter(({ name }) => name !== loose);
   const placeLabel = labeller();
-  return scene.links.map((link) => {
+
+  function routeOf(link: Link): Route {
     const [source, target] = [scene.boxes.get(link.source), scene.boxes.get(link.target)] as [Box, Box];
     const [start, end] = [outletPoint(source, link.wire.from), inletPoint(target, link.wire.to)];
-    const isDownward = end.y > start.y;
-    const points = isDownward ? downward(start, end, boxes) : roundabout(start, end, source, boxes);
-    // A loop is labelled where it comes back over the top, since a label at its side could lie under a box.
-    const labelled = isDownward ? points.length / 2 - 1 : 3;
-    const label = placeLabel(points[labelled]!, points[labelled + 1]!, link.wire.relationships.join(", "));
-    return { link, points, path: isDownward ? curveThrough(points) : cornersThrough(points), label };
-  });
+    const words = link.wire.relationships.join(", ");
+    if (end.y > start.y) {
+      const points = downward(start, end, obstacles);
+      const middle = points.length / 2;
+      return {
+        link,
+        points,
+        path: curveThrough(points),
+        label: placeLabel(points[middle - 1]!, points[middle]!, words),
+      };
+    }
+    const points = roundabout(start, end, source, target, obstacles);
+    const [foot, head, over] = points.slice(-4) as [Point, Point, Point];
+    // So that the next loop takes another lane. Its label goes on top, since one at its side could lie under a box.
+    obstacles.push({ ...head, width: 0, height: foot.y - head.y });
+    return { link, points, path: cornersThrough(points), label: placeLabel(head, over, words) };
+  }
+
+  // Self-loops go first, and so get the inner lanes.
+  const routes = new Map(scene.links.filter((it) => it.source === it.target).map((link) => [link, routeOf(link)]));
+  return scene.links.map((link) => routes.get(link) ?? routeOf(link));
 }
 
 function samplesOf({ points }: Route): Point[] {

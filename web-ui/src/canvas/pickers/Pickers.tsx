@@ -29,6 +29,7 @@ export function Pickers() {
       open
       flush
       at={picker.anchor}
+      align={"isBound" in picker && picker.isBound ? "center" : "start"}
       className={styles.popover}
       onOpenChange={closePicker}
       // Radix would select the field's text, and the letter that opened the palette would be typed over.

@@ -4,6 +4,7 @@ import { useProcessorType } from "../../api";
 import { asText, processorNode, useFlow, useOpenGroup } from "../../flow";
 import { Button, Checkbox, InlineMarkdown, Row } from "../../ui";
 import { endLabel, type Origin } from "../model/graph";
+import { mainFirst } from "../model/relationships";
 import { connect } from "../state/commands";
 import { closePicker } from "../state/interaction";
 import styles from "./pickers.module.css";
@@ -19,10 +20,10 @@ interface ChoicesProps {
 export function RelationshipChoices({ processor, chosen, onChange, isLocked }: ChoicesProps) {
   const flow = useFlow();
   const type = useProcessorType(asText(processorNode(flow.tree, processor).type));
-  const all = new Set([...(flow.processors[processor]?.relationships ?? []), ...chosen]);
+  const all = mainFirst([...(flow.processors[processor]?.relationships ?? []), ...chosen]);
   return (
     <div role="group" aria-label="Relationships" className={styles.choices}>
-      {[...all].map((relationship) => (
+      {all.map((relationship) => (
         <div key={relationship}>
           <Checkbox
             label={relationship}

@@ -1,3 +1,4 @@
+import { api, body } from "../../api";
 import { confirmDiscard, hasUnsaved } from "../../app/unsaved";
 import { edit, fullName, getFlow, getSelection, kindOf, pathOf, select, shortName, tryEdit } from "../../flow";
 import type { Edit, EditOptions, Item, Selected, Wire } from "../../flow";
@@ -95,6 +96,21 @@ export const connect = (origin: Origin, to: string) => change([gestures.connecti
 export async function rewire(wire: Wire, origin: Origin, to: string) {
   if (origin.from === wire.from && to === wire.to) return;
   if (await change(gestures.rewiring(wire, origin, to))) await select({ kind: "wire", from: origin.from, to });
+}
+
+/** Throws if the server finds fault with the value, which would otherwise stop the processor that fills the queue. */
+export async function setLimit({ from, to, limits }: Wire, key: keyof Wire["limits"], typed: string) {
+  const value = typed.trim() || undefined;
+  const edits: Edit[] = [{ op: "limit", from, to, ...limits, [key]: value }];
+  const { name, problems } = getFlow();
+  const trial = await body(
+    api.PATCH("/api/flows/{flow}", { params: { path: { flow: name } }, body: { edits, dry_run: true } }),
+  );
+  const fault = trial.flow.problems.find(
+    ({ field, message }) => field.endsWith(key) && !problems.some((known) => known.message === message),
+  );
+  if (fault) throw new Error(fault.message);
+  await edit(edits);
 }
 
 export async function remove(selected = getSelection()) {

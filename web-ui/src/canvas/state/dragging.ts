@@ -25,7 +25,7 @@ export function dragTo(position: Point) {
   drag.places = new Map(boxes.map((box) => [box.name, shifted(box, x - grabbed.x, y - grabbed.y)]));
   showAt(drag.places);
   const scene = getScene();
-  const mayInsert = boxes.length === 1 && canInsert(scene, grabbed);
+  const mayInsert = boxes.length === 1 && canInsert(scene, grabbed.name);
   lightWire(mayInsert ? routeThrough(scene.routes, { ...grabbed, x, y })?.link.id : undefined);
 }
 

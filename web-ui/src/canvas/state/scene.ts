@@ -4,7 +4,7 @@ import { create } from "zustand";
 import { catalogQuery, queryClient } from "../../api";
 import { getFlow, getOpenGroup, useFlow, useOpenGroup, type Flow } from "../../flow";
 import type { Point } from "../model/geometry";
-import type { Places } from "../model/gestures";
+import { canInsert, type Places } from "../model/gestures";
 import { graphOf, type Box, type Scene } from "../model/graph";
 import { arrange } from "../model/layout";
 import { routesOf, type Route } from "../model/routing";
@@ -55,8 +55,12 @@ function draw(scene: Scene, moved: Places): Drawing {
     const box = boxes.get(name);
     if (box) boxes.set(name, { ...box, x, y });
   }
+  const [held] = moved.size === 1 ? moved.keys() : [];
+  const loose = held && canInsert(scene, held) ? held : undefined;
   const before = new Map(drawn?.drawing.routes.map((route) => [route.link.id, route]));
-  const routes = routesOf({ ...scene, boxes }).map((route) => replaceEqualDeep(before.get(route.link.id), route));
+  const routes = routesOf({ ...scene, boxes }, loose).map((route) =>
+    replaceEqualDeep(before.get(route.link.id), route),
+  );
   drawn = { scene, moved, drawing: { ...scene, boxes, routes } };
   return drawn.drawing;
 }

@@ -50,7 +50,9 @@ function Traffic({ route: { link, path, label }, look }: { route: Route; look: s
             {rate > 0 && <strong>{formatRate(rate)}</strong>}
             {count > 0 && (
               <>
-                <strong className={styles.depth}>{`${formatCount(count)} ${isFull ? "full" : "queued"}`}</strong>
+                <strong className={styles.depth}>
+                  {isFull ? `full at ${formatCount(count)}` : `${formatCount(count)} queued`}
+                </strong>
                 <FillBar fill={fill} className={styles.underline} />
               </>
             )}
