@@ -88,7 +88,7 @@ impl Crs {
     }
 
     /// Its EPSG code, if it was given by one.
-    pub fn code(&self) -> Option<u16> {
+    pub(crate) fn code(&self) -> Option<u16> {
         self.code
     }
 
@@ -170,7 +170,13 @@ impl Reprojection {
         self.from.is_in_degrees() && self.to.is_in_degrees() && self.shift.is_none()
     }
 
-    pub fn point(&self, point: [f64; 2]) -> Result<[f64; 2], Error> {
+    /// The point as numbers to write, to about a tenth of a millimetre.
+    pub fn rounded_point(&self, point: [f64; 2]) -> Result<[f64; 2], Error> {
+        let scale = if self.to.is_in_degrees() { 1e9 } else { 1e4 };
+        Ok(self.point(point)?.map(|number| (number * scale).round() / scale + 0.0))
+    }
+
+    pub(crate) fn point(&self, point: [f64; 2]) -> Result<[f64; 2], Error> {
         let mut position = self.from.unproject(point)?;
         if let Some([from, to]) = self.shift.as_deref() {
             let (x, y) = transform_xy(from, to, position.0.x.to_radians(), position.0.y.to_radians())

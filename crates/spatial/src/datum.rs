@@ -27,7 +27,18 @@ const SHIFTED: &[(&[&str], &str)] = &[
 ];
 
 /// Datums on the modern ellipsoid that are far from WGS 84 all the same, which ESRI's WKT shows by their names alone.
-const DISPLACED: &[&str] = &["israel"];
+const DISPLACED: &[&str] = &[
+    "israel",
+    "ig05",
+    "kuwait",
+    "kudams",
+    "d_ngn",
+    "national_geodetic_network",
+    "vietnam_2000",
+    "vn-2000",
+    "ouvea",
+    "cyprus",
+];
 
 impl Datum {
     /// `definition` is for PROJ, and `wkt` is what it was made from, if anything.

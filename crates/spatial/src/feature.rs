@@ -29,8 +29,17 @@ pub struct Options {
     pub bare: bool,
 }
 
+impl Options {
+    pub(crate) fn is_distance_field(&self, key: &str) -> bool {
+        match &self.distance_field {
+            Some(field) => is_spelling_of(key, field),
+            None => RADIUS.iter().any(|field| is_spelling_of(key, field)),
+        }
+    }
+}
+
 /// As [`plain`] gives them.
-pub(crate) const RADIUS: &[&str] = &["radius", "radiusm", "radiusmetres", "radiusmeters"];
+const RADIUS: &[&str] = &["radius", "radiusm", "radiusmetres", "radiusmeters"];
 /// Half-way round the globe.
 const LONGEST_DISTANCE: f64 = 20_000_000.0;
 
@@ -100,9 +109,8 @@ impl Feature {
             return Ok(());
         }
         let field = options.distance_field.as_deref().unwrap_or(RADIUS[0]);
-        let spellings = if options.distance_field.is_some() { &[] } else { RADIUS };
-        let own = property(&self.properties, field)
-            .or_else(|| spellings.iter().find_map(|spelling| property(&self.properties, spelling)));
+        let respelt = || self.properties.keys().find(|key| options.is_distance_field(key));
+        let own = property(&self.properties, field).or_else(|| property(&self.properties, respelt()?));
         self.metres = match (own, options.distance) {
             (Some(own), _) => Some(metres(field, &own.text())?),
             (None, Some(given)) => {

@@ -2,6 +2,7 @@
 
 mod crs;
 mod datum;
+mod documents;
 mod edge;
 mod feature;
 mod fences;
@@ -16,6 +17,7 @@ mod shape;
 mod tests;
 
 pub use crs::{Crs, Reprojection};
+pub use documents::{point_geometry, wkt_geometry};
 pub use feature::Options;
 pub use fences::Fences;
 pub use position::{Position, number};

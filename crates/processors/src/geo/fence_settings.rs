@@ -64,6 +64,11 @@ impl FenceSettings {
         self.load_with(false, build)
     }
 
+    /// Points and lines with no distance stay as they are.
+    pub fn load_bare(self, build: &mut Build) -> Result<Arc<Fences>, Invalid> {
+        self.load_with(true, build)
+    }
+
     fn load_with(self, bare: bool, build: &mut Build) -> Result<Arc<Fences>, Invalid> {
         let Self { fences, name_field, distance_field, distance, layer, crs } = self;
         if distance.is_some_and(|metres| metres <= 0.0) {

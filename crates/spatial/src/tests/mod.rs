@@ -1,17 +1,39 @@
+mod formats;
+mod queries;
+
 use geo::{BoundingRect, CoordsIter, Intersects, LineString, MultiPolygon, Polygon};
 use millrace_formats::Value;
 
 use super::*;
 
 fn load(json: &str, name_field: Option<&str>) -> Result<Fences, Error> {
-    let options = Options { name_field: name_field.map(String::from), ..Options::default() };
-    Fences::read(&Source { bytes: json.into(), ..Source::default() }, &options)
+    read("", json, &Options { name_field: name_field.map(String::from), ..Options::default() })
+}
+
+fn read(extension: &str, bytes: impl Into<Vec<u8>>, options: &Options) -> Result<Fences, Error> {
+    Fences::read(&Source { extension: extension.into(), bytes: bytes.into(), sidecars: Vec::new() }, options)
+}
+
+fn at(longitude: f64, latitude: f64) -> Position {
+    Position::new(longitude, latitude).unwrap()
 }
 
 fn names_at(fences: &Fences, longitude: f64, latitude: f64) -> Vec<&str> {
     let mut found = Vec::new();
-    fences.holding(Position::new(longitude, latitude).unwrap(), &mut found);
+    fences.holding(at(longitude, latitude), &mut found);
     found.iter().map(|&fence| fences.names()[fence].as_str()).collect()
+}
+
+/// Also of the fences written as GeoJSON and read back.
+#[track_caller]
+fn check_places(fences: &Fences, cases: &[(f64, f64, &str)]) {
+    let again = load(&fences.to_geojson().to_string(), None).unwrap();
+    assert_eq!(again.to_geojson(), fences.to_geojson());
+    for &(longitude, latitude, expected) in cases {
+        for fences in [fences, &again] {
+            assert_eq!(names_at(fences, longitude, latitude).join(","), expected, "at {longitude}, {latitude}");
+        }
+    }
 }
 
 fn feature(properties: &str, kind: &str, coordinates: &str) -> String {
@@ -29,10 +51,7 @@ const SQUARE: &str = "[[0,0],[10,0],[10,10],[0,10],[0,0]]";
 fn positions_are_placed() {
     #[track_caller]
     fn check(json: &str, cases: &[(f64, f64, &str)]) {
-        let fences = load(json, None).unwrap();
-        for &(longitude, latitude, expected) in cases {
-            assert_eq!(names_at(&fences, longitude, latitude).join(","), expected, "at {longitude}, {latitude}");
-        }
+        check_places(&load(json, None).unwrap(), cases);
     }
     let named = |kind, coordinates: &str| feature(r#""name":"a""#, kind, coordinates);
     let square = named("Polygon", &format!("[{SQUARE}]"));
@@ -44,6 +63,23 @@ fn positions_are_placed() {
 
     let outline = named("MultiLineString", "[[[0,0],[10,0]],[[10,10],[0,10],[0,0]],[[10,10],[10,0]]]");
     check(&outline, &[(1., 9., "a"), (9., 1., "a"), (11., 5., "")]);
+
+    let line = |properties, corners| feature(properties, "LineString", corners);
+    let (south, north) =
+        (line(r#""name":"a""#, "[[0,0],[10,0],[10,10]]"), line(r#""name":"b""#, "[[0,0],[0,10],[10,10]]"));
+    let lake = "[[4,4],[6,4],[6,6],[4,6],[4,4]]";
+    let island = line("", "[[4.2,5.5],[5.8,5.5],[5,5.9],[4.2,5.5]]");
+    check(&collection(&[&line("", lake), &south, &north]), &holed);
+    check(&collection(&[&south, &north, &line("", lake), &island]), &[(5., 5., ""), (5., 5.6, "4")]);
+    check(&collection(&[&south, &north, &line(r#""name":"lake""#, lake)]), &[(5., 5., "a,lake")]);
+    let overlapping = format!("[{SQUARE},[[5,5],[15,5],[15,15],[5,5]]]");
+    check(&named("MultiLineString", &overlapping), &[(9., 6., "a"), (14., 6., "a")]);
+
+    let touching_itself = "[[[0,0],[5,0],[3,3],[7,3],[5,0],[10,0],[10,10],[0,10],[0,0]]]";
+    check(&named("Polygon", touching_itself), &[(5., 2., ""), (5., 0., "a"), (5., 4., "a")]);
+    check(&named("Polygon", "[[[0,0],[10,10],[10,0],[0,10]]]"), &[(1., 5., "a"), (9., 5., "a"), (5., 1., "")]);
+    let cap = "[[[-180,80],[0,70],[180,80],[180,90],[-180,90]]]";
+    check(&named("Polygon", cap), &[(0., 75., "a"), (179., 89., "a"), (179., 75., "")]);
 
     let halves = "[[[[179,-1],[180,-1],[180,1],[179,1]]],[[[-180,-1],[-179,-1],[-179,1],[-180,1]]]]";
     check(&named("MultiPolygon", halves), &[(179.5, 0., "a"), (-179.5, 0., "a"), (0., 0., "")]);
@@ -71,12 +107,17 @@ fn faults_name_their_feature() {
             bad("Polygon", "[[[179,-1],[-179,-1],[-179,1],[179,1]]]"),
             "feature 1 (`x`): the edge from longitude 179 to -179",
         ),
+        (bad("Polygon", "[[[179,-1],[-180,-1],[-180,1],[179,1]]]"), "could run either way"),
+        (bad("Polygon", "[[[-120,80],[0,80],[120,80]]]"), "round either pole"),
+        (bad("Polygon", "[[[-180,80],[0,70],[180,80]]]"), "round either pole"),
+        (bad("LineString", "[[179,0],[-179,0]]"), "split the line at 180"),
+        (feature(r#""name":"x","radius":-1"#, "Point", "[0,0]"), "positive number of metres, not `-1`"),
         (bad("Polygon", "[[[-33.87,151.21],[-33,151],[-34,150]]]"), "the values look swapped"),
         (bad("Polygon", "[[[491000,5459000],[0,0],[1,1]]]"), "give degrees of WGS 84"),
         (bad("Polygon", "[[[0,0],[1,1],[0,0]]]"), "at least three corners"),
         (bad("Polygon", SQUARE), "a position must be an array"),
         (bad("Point", "[0,0]"), "needs the property `radius`"),
-        (bad("LineString", "[[0,0],[1,0],[1,1]]"), "join into closed rings"),
+        (bad("LineString", "[[0,0],[1,0],[1,1]]"), "feature 1 (`x`): its line stops at longitude 1, latitude 1"),
         (bad("Circle", "[0,0]"), "`circle` is no geometry"),
         (feature(r#""title":"x""#, "Point", "[0,0]"), "no feature has the property `name`; the first has [title]"),
         (projected.into(), "EPSG:27700 to EPSG:4326 needs a datum shift"),
