@@ -7,7 +7,9 @@ import { useCatalog } from "../api";
 import { useOpenGroup } from "../flow";
 import styles from "./Canvas.module.css";
 import { FlowSummary } from "./chrome/FlowSummary";
+import { Grid } from "./chrome/Grid";
 import { Invitation } from "./chrome/Invitation";
+import { Minimap } from "./chrome/Minimap";
 import { Toolbar } from "./chrome/Toolbar";
 import { ViewControls } from "./chrome/ViewControls";
 import { Pickers } from "./pickers/Pickers";
@@ -36,7 +38,9 @@ export default function Canvas() {
         <Invitation />
         {hasFrame && (
           <ReactFlowProvider key={group}>
+            <Grid />
             <ViewControls />
+            <Minimap />
             <Surface />
           </ReactFlowProvider>
         )}

@@ -1,4 +1,4 @@
-import { Background, ReactFlow, type ReactFlowProps } from "@xyflow/react";
+import { ReactFlow, type ReactFlowProps } from "@xyflow/react";
 import { useMemo, useRef, useState, type DragEvent, type KeyboardEvent, type MouseEvent } from "react";
 
 import { useSession } from "../api";
@@ -9,9 +9,7 @@ import { PortBox } from "./boxes/PortBox";
 import { ProcessorBox } from "./boxes/ProcessorBox";
 import styles from "./Canvas.module.css";
 import { CanvasMenu } from "./chrome/CanvasMenu";
-import { Minimap } from "./chrome/Minimap";
 import { edgeOf, nodeOf, type BoxNode, type RouteEdge } from "./elements";
-import { GRID } from "./model/geometry";
 import { rectsOf } from "./model/graph";
 import { ZOOM } from "./model/viewport";
 import { dropEntry, holdEntry } from "./pickers/entries";
@@ -24,6 +22,7 @@ import { getScene, useScene } from "./state/scene";
 import { endBoxing, enter, isSelected, pick, startBoxing } from "./state/selecting";
 import { useViewportUpkeep } from "./useViewportUpkeep";
 import { PulledWire } from "./wires/PulledWire";
+import { useMovement } from "./wires/useMovement";
 import { WireEdge } from "./wires/WireEdge";
 
 const itemOf = ({ data: { box } }: BoxNode): Selected => ({ kind: box.kind, name: box.name });
@@ -92,6 +91,7 @@ export function Surface() {
   const [place] = useState(() => [getFlow().name, getOpenGroup()] as const);
   const [defaultViewport] = useState(() => firstViewport(...place, rectsOf(getScene()), frameRect()));
   useViewportUpkeep();
+  useMovement(surface);
 
   const handlers = useMemo(
     (): ReactFlowProps<BoxNode, RouteEdge> => ({
@@ -132,9 +132,7 @@ export function Surface() {
           selectionOnDrag={!dragPans}
           onlyRenderVisibleElements={nodes.length > FEW && detail !== "block"}
         >
-          {detail === "full" && <Background gap={GRID} size={1.2} />}
           <PulledWire />
-          {nodes.length > 5 && <Minimap />}
         </ReactFlow>
       </div>
     </CanvasMenu>

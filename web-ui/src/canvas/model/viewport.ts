@@ -2,7 +2,7 @@ import { bottomOf, boundsOf, centreOf, overlaps, rightOf, topmost, type Point, t
 
 export type Viewport = Point & { zoom: number };
 
-export const ZOOM = { min: 0.05, readable: 0.75, max: 2 };
+export const ZOOM = { min: 0.02, readable: 0.75, max: 2 };
 /** Room for the toolbars, and under a box for its stubs. */
 const MARGIN = { side: 48, top: 72, bottom: 64 };
 

@@ -47,7 +47,7 @@ export const fit = (rects: Rect[]) => glide(fitting(boundsOf(rects), frameRect()
 export const showAfresh = (rects: Rect[]) => glide(opening(rects, frameRect()));
 export const keepInView = (rect: Rect) => glide(showing(rect, viewport(), frameRect()));
 export const centreOn = (rect: Rect) => glide(centring(rect, frameRect(), Math.max(viewport().zoom, 0.9)));
-export const lookAt = (point: Point) => glide(centring(centredOn(point, BOX), frameRect(), viewport().zoom));
+export const lookAt = (point: Point) => glide(centring(centredOn(point, BOX), frameRect(), viewport().zoom), 0);
 
 export function zoomTo(zoom: number) {
   const allowed = Math.max(ZOOM.min, Math.min(ZOOM.max, zoom));
