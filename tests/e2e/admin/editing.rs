@@ -144,8 +144,9 @@ async fn a_secret_changes_without_a_restart_and_is_never_given_back_or_stored_pl
     let (status, _) =
         relay.api().call("PATCH", FLOW, json!({"edits": [set("send", "bearer_token", SECRETS[0])]})).await;
     assert_eq!(status, 422, "a secret may not be saved to the file");
+    relay.edit(json!([{"op": "rename_parameter", "name": "token", "to": "key"}])).await;
     // Taking `secret` away must not uncover the value.
-    answers += &relay.edit(json!([{"op": "set", "path": ["parameters", "token"], "value": null}])).await.to_string();
+    answers += &relay.edit(json!([{"op": "set", "path": ["parameters", "key"], "value": null}])).await.to_string();
 
     relay.served.restart().await;
     relay.served.millrace.wait_for_port(relay.port).await;

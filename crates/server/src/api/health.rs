@@ -32,9 +32,7 @@ pub async fn healthz() -> &'static str {
     (status = OK, description = "Its flows are loaded, and its disk takes writes.", body = String),
     (status = SERVICE_UNAVAILABLE, description = "Its disk is full or failing.", body = String)))]
 pub async fn readyz(State(app): State<App>) -> (StatusCode, &'static str) {
-    if app.engine.queues().len() < usize::MAX
-    /* INTERIM */
-    {
+    if app.engine.takes_writes() {
         (StatusCode::OK, "ok\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "the data directory takes no writes\n")

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use millrace_flow::{hide_secrets, merge, restore_secrets};
+use millrace_flow::{Edit, hide_secrets, merge, restore_secrets};
 
 use super::{
     Flows, Live,
@@ -35,7 +35,13 @@ impl Flows {
             let base = flows.text_at(&live, request.base)?;
             let edited = millrace_flow::apply(&base, &request.edits)?;
             let text = flows.carry(&live, request.base, &base, &edited.text)?;
+            // The value stays under the old name too, for undo.
+            let moved_value = |edit: Edit| match edit {
+                Edit::RenameParameter { name, to } => Some((to, live.kept.values.get(&name)?.clone())),
+                _ => None,
+            };
             Ok(Proposal {
+                values: request.edits.into_iter().filter_map(moved_value).collect(),
                 renamed: edited.renamed,
                 added: edited.added,
                 summary: request.summary,
