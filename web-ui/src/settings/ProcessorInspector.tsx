@@ -38,7 +38,7 @@ export default function ProcessorInspector({ name }: { name: string }) {
   );
   return (
     <Panel>
-      <Header name={name} type={typeName ?? "No type"} category={type?.category} />
+      <Header name={name} typeName={typeName} type={type} />
       <Conflict name={name} />
       <Tabs
         label="About the processor"

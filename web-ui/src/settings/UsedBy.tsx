@@ -28,6 +28,3 @@ export async function confirmDeletion(name: string, users: string[]) {
   const message = <Message text={`It is used in ${plural(users.length, "place")}, which may stop working: ${list}.`} />;
   return confirm({ title: `Delete ${name}?`, message, action: "Delete", danger: true });
 }
-
-/** A `ref` for the row that a link was about. */
-export const scrollTo = (row: HTMLElement | null) => void row?.scrollIntoView({ block: "center" });

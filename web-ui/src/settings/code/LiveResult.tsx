@@ -7,10 +7,12 @@ import { Message, plural, useDebounced } from "../../ui";
 import styles from "../form/form.module.css";
 
 /** What the server makes of `text`. `isCurrent` is false while the answer is still for earlier typing. */
-export function useEvaluation(language: Schema["Language"] | undefined, text: string, input?: Schema["Input"]) {
+export function useEvaluation(language: Schema["Language"] | undefined, text: string, sample?: Schema["Input"]) {
   const flow = useFlowName();
   const parameters = useFlow((flow) => flow.parameters);
   const settled = useDebounced(text, 200);
+  // Text that holds only parameters has a result without any FlowFile.
+  const input = sample ?? (language === "expression" && !settled.includes("${") ? { content: "" } : undefined);
   const isWorthIt = (text: string) => (language === "expression" ? /[$#]\{/.test(text) : Boolean(language && text));
   const { data, isPlaceholderData } = useQuery({
     queryKey: ["evaluate", flow, language, settled, input, parameters],
@@ -33,7 +35,8 @@ export function useEvaluation(language: Schema["Language"] | undefined, text: st
 /** `isExplained` says that the form already shows what is wrong. */
 export function LiveResult({ evaluation, isExplained }: { evaluation: Schema["Evaluation"]; isExplained: boolean }) {
   const { result, matches, error, warnings } = evaluation;
-  const remarks = isExplained ? [] : error ? [error.message] : warnings;
+  const isSyntax = typeof error?.offset === "number";
+  const remarks = isExplained ? [] : error ? [isSyntax ? error.message : `On this sample: ${error.message}`] : warnings;
   const count = typeof matches === "number" && matches !== 1 && plural(matches, "match", "matches");
   return (
     <>
@@ -47,7 +50,7 @@ export function LiveResult({ evaluation, isExplained }: { evaluation: Schema["Ev
         </div>
       )}
       {remarks.map((remark) => (
-        <div key={remark} className={error ? styles.error : styles.warning}>
+        <div key={remark} className={isSyntax ? styles.error : styles.warning}>
           <Message text={remark} />
         </div>
       ))}

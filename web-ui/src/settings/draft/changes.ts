@@ -14,6 +14,10 @@ export function withKey(map: TreeMap, key: string, value: Tree | undefined): Tre
   return Object.fromEntries(Object.entries({ ...map, [key]: value }).filter((entry) => entry[1] !== undefined));
 }
 
+/** The editor does not know what a mask hides, so it cannot write that anywhere. */
+export const withoutMasks = (map: TreeMap): TreeMap =>
+  JSON.parse(JSON.stringify(map, (_key, value) => (value === MASK ? undefined : value)));
+
 export const isSame = (a: Tree | undefined, b: Tree | undefined) => JSON.stringify(a) === JSON.stringify(b);
 
 /** Setting keys one by one can neither empty a map nor put a key before another. */

@@ -4,6 +4,8 @@ import { create } from "zustand";
 import { getFlow, pathOf, tryEdit, useFlow, useFlowName, useOpenFlow, useUndoStacks } from "../../flow";
 import type { Flow, TreeMap } from "../../flow";
 import { toast } from "../../ui";
+import { declarationsFor } from "../form/secrets";
+import { withoutMasks } from "./changes";
 import { changesOf, followed, settingsOf, successorOf, type Draft } from "./draft";
 
 type Drafts = ReadonlyMap<string, Draft>;
@@ -70,7 +72,11 @@ function rescue(name: string, draft: Draft, before: Flow, after: Flow) {
   if (successor) return setDraft(successor, draft);
   toast(`\`${name}\` was deleted while you had changes to it.`, {
     label: "Put it back, with them",
-    run: () => void tryEdit([{ op: "set", path: pathOf(name), value: draft.settings }]),
+    run: () =>
+      void tryEdit([
+        ...declarationsFor(draft.settings),
+        { op: "set", path: pathOf(name), value: withoutMasks(draft.settings) },
+      ]),
   });
 }
 

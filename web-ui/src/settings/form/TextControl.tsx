@@ -34,9 +34,10 @@ export function TextControl({ shape, path, label, value, onChange, fallback, isR
   const extensions = useMemo(() => extensionsFor(language, () => vocabulary.current), [language]);
 
   const { evaluation, isCurrent } = useEvaluation(readOnly ? undefined : language, text, sample?.input);
-  const error = (isCurrent && evaluation?.error) || undefined;
-  useEffect(() => void (view && language && underline(view, error)), [view, language, error]);
   const isExplained = useProblems(path, value).length > 0;
+  const isAtFault = isExplained || typeof evaluation?.error?.offset === "number";
+  const error = (isCurrent && isAtFault && evaluation?.error) || undefined;
+  useEffect(() => void (view && language && underline(view, error)), [view, language, error]);
 
   function write(what: (before: string) => string) {
     if (!view) return;

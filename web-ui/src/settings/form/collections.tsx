@@ -142,20 +142,23 @@ export function MapControl(props: ControlProps) {
     toMap,
   );
 
-  function addPath(text: (before: string) => string) {
+  const format = formatOf(shape);
+  const kind = sample && (format === "json-path" || format === "expression") ? format : undefined;
+  function addPicked(text: (before: string) => string) {
     const value = text("");
     if (rows.some((row) => row.value === value)) return;
     const taken = rows.map((row) => row.key);
-    const name = freeName(attributeNameFor(stepsOf(value)), taken);
+    const wanted = kind === "json-path" ? attributeNameFor(stepsOf(value)) : value.replace(/^\$\{'?|'?\}$/g, "");
+    const name = freeName(wanted, taken);
     const waiting = rows.find((row) => !isFilled(row));
     if (waiting) update(waiting.id, { key: waiting.key || name, value });
     else setRows([...rows, entry(name, value)]);
   }
-  const kind = sample && formatOf(shape) === "json-path" ? "json-path" : undefined;
-  useTarget({ path, label, kind, element, isEmpty: true, write: addPath });
+
+  useTarget({ path, label, kind, element, isEmpty: true, write: addPicked });
 
   return (
-    <div ref={element} className={styles.control} onFocus={() => kind && focusTarget(path)}>
+    <div ref={element} className={styles.control} onFocus={() => kind === "json-path" && focusTarget(path)}>
       {rows.map((row, index) => {
         const own = childPath(path, row.key);
         const name = `${label} ${index + 1}`;

@@ -3,7 +3,7 @@ import { Play, Square, StepForward, Trash2 } from "lucide-react";
 
 import { api, body, useSession, type Schema } from "../../api";
 import { control, fullName, getFlow, getSelection, groupOf, select, shortName, shownState } from "../../flow";
-import { navigate, tryEdit, undo, useFlow, useProcessorStatus, viewHref } from "../../flow";
+import { navigate, revertRevision, tryEdit, useFlow, useProcessorStatus, viewHref } from "../../flow";
 import { InspectorHeader } from "../../shell/panels";
 import { Button, Callout, CategoryIcon, IconButton, Message, messageOf, plural } from "../../ui";
 import { STATE_LABELS, StateDot, toast } from "../../ui";
@@ -21,11 +21,13 @@ async function rename(name: string, to: string) {
 async function remove(name: string) {
   const draft = getDrafts().get(name);
   setDraft(name, undefined);
-  if (await tryEdit([{ op: "delete", names: [name] }])) toast(`Deleted \`${name}\`.`, { label: "Undo", run: undo });
+  const outcome = await tryEdit([{ op: "delete", names: [name] }]);
+  if (outcome)
+    toast(`Deleted \`${name}\`.`, { label: "Undo", run: () => revertRevision("undo", outcome.flow.revision) });
   else if (getFlow().processors[name]) setDraft(name, draft);
 }
 
-export function Header({ name, type, category }: { name: string; type: string; category?: string }) {
+export function Header({ name, typeName, type }: { name: string; typeName?: string; type?: Schema["ProcessorType"] }) {
   const { canEdit } = useSession();
   const view = useFlow((flow) => flow.processors[name]);
   const status = useProcessorStatus(name);
@@ -37,21 +39,21 @@ export function Header({ name, type, category }: { name: string; type: string; c
   return (
     <>
       <InspectorHeader
-        icon={<CategoryIcon category={category} />}
+        icon={<CategoryIcon category={type?.category} />}
         title={!canEdit && shortName(name)}
         actions={canEdit && <IconButton icon={Trash2} label="Delete the processor" onClick={() => remove(name)} />}
       >
         {canEdit && <NameInput label="Processor name" name={shortName(name)} onRename={(to) => rename(name, to)} />}
       </InspectorHeader>
       <div className={styles.state}>
-        <span className="truncate">{type}</span>
+        <span className="truncate">{typeName ?? "No type"}</span>
         <span className={styles.stateName}>
           <StateDot state={state} decorative />
           {STATE_LABELS[state]}
         </span>
         {canEdit && (
           <>
-            {(isStopped || isSource) && (
+            {(isStopped || (isSource && type?.input !== "outside")) && (
               <Button size="sm" icon={StepForward} busy={status?.running_once} onClick={() => run("once")}>
                 Run once
               </Button>

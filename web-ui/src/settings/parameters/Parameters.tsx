@@ -2,11 +2,12 @@ import { Eraser, Hash, Lock, Plus, Trash2 } from "lucide-react";
 
 import { useSession } from "../../api";
 import { tryEdit, useFlow, useParam } from "../../flow";
-import { Badge, Button, Card, confirm, EmptyState, IconButton, Row, Section, Table, toastError } from "../../ui";
+import { Badge, Button, confirm, IconButton, Row, toastError } from "../../ui";
 import { Problems } from "../form/Problems";
 import { forgetValue } from "../form/secrets";
+import { Listing, scrollTo } from "../Listing";
 import styles from "../settings.module.css";
-import { confirmDeletion, scrollTo, UsedBy } from "../UsedBy";
+import { confirmDeletion, UsedBy } from "../UsedBy";
 import { declarationOf, parameterNames, usersOfParameter } from "./declaration";
 import { askParameter, askValue } from "./dialogs";
 
@@ -94,36 +95,16 @@ export function Parameters() {
     </Button>
   );
   return (
-    <Section
+    <Listing
       title="Parameters"
       description="Values that settings share, or that differ between servers, and secrets."
-      actions={names.length > 0 && add}
-    >
-      <Card>
-        {names.length === 0 ? (
-          <EmptyState icon={Hash} title="No parameters" action={add}>
-            A secret that you type into a setting becomes one by itself.
-          </EmptyState>
-        ) : (
-          <Table label="Parameters" className={styles.list}>
-            <thead>
-              <tr>
-                <th>Name</th>
-                <th>Value</th>
-                <th>Used by</th>
-                <th>
-                  <span className="visually-hidden">Actions</span>
-                </th>
-              </tr>
-            </thead>
-            <tbody>
-              {names.map((name) => (
-                <ParameterRow key={name} name={name} />
-              ))}
-            </tbody>
-          </Table>
-        )}
-      </Card>
-    </Section>
+      column="Value"
+      icon={Hash}
+      advice="A secret that you type into a setting becomes one by itself."
+      add={add}
+      rows={names.map((name) => (
+        <ParameterRow key={name} name={name} />
+      ))}
+    />
   );
 }

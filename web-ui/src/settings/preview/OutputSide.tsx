@@ -14,6 +14,7 @@ import { isAbsence } from "../form/context";
 import { labelOf } from "../form/shapes";
 import { Outputs } from "./Outputs";
 import styles from "./preview.module.css";
+import { RecentOutput } from "./RecentOutput";
 import { Side } from "./Side";
 import { requestPreview, usePreview, type Samples } from "./usePreview";
 
@@ -26,7 +27,8 @@ function Unfinished({ problem }: { problem: Schema["Problem"] }) {
       </EmptyState>
     );
   }
-  const place = component === "processor" ? field : `${name} ${field}`.trim();
+  const own = message.includes(`\`${field}\``) ? "" : field;
+  const place = component === "processor" ? own : `${name} ${own}`.trim();
   return (
     <EmptyState icon={PencilLine} title="The settings are not ready yet">
       <Message text={place ? `\`${place}\`: ${message}` : messageOf(message)} />
@@ -67,7 +69,7 @@ function Address({ file, input }: { file: Schema["FlowFileView"]; input?: Schema
   );
 }
 
-export function OutputSide({ name, samples }: { name: string; samples: Samples }) {
+export function OutputSide({ name, samples, takesInput }: { name: string; samples: Samples; takesInput: boolean }) {
   const flow = useFlowName();
   const isSource = useIsSource(name);
   const { query, isStale } = usePreview(name, samples);
@@ -123,6 +125,8 @@ export function OutputSide({ name, samples }: { name: string; samples: Samples }
   if (!preview) return side(<Loading />);
   const error = preview.problems.find(({ severity }) => severity === "error");
   if (error) return side(<Unfinished problem={error} />);
+  // One that polls, as for files, cannot be tried without taking its data.
+  if (preview.trouble && !takesInput) return <RecentOutput name={name} />;
   if (preview.trouble) {
     return side(
       <EmptyState icon={CircleAlert} title="There is no result">
@@ -135,7 +139,14 @@ export function OutputSide({ name, samples }: { name: string; samples: Samples }
       <>
         <NothingSent file={preview.sends} />
         <Address file={preview.sends} input={input} />
-        {preview.can_send && preview.sends.size === 0 ? (
+        {preview.can_send && samples.lastGiven ? (
+          <>
+            <p className={styles.hint}>The last reply that it got while running:</p>
+            <div className={styles.viewer}>
+              <FlowFileViewer file={samples.lastGiven.file} actions={saveButton(samples.lastGiven.file)} />
+            </div>
+          </>
+        ) : preview.can_send && preview.sends.size === 0 ? (
           <EmptyState title="Fetch a sample to see the reply">
             That makes this request once. The processors after this one can then be tried on the reply.
           </EmptyState>

@@ -26,6 +26,7 @@ export function useSamples(processor: string) {
   const flow = useFlowName();
   const revision = useFlow((flow) => flow.revision);
   const hasSenders = useFlow((flow) => sendersTo(flow, processor).length > 0);
+  const isSource = useFlow((flow) => flow.processors[processor]?.is_source);
   const { index, wanted, written, isWriting } = useChosen(processor);
   const query = useQuery({
     queryKey: ["samples", flow, processor, revision],
@@ -35,9 +36,10 @@ export function useSamples(processor: string) {
     refetchInterval: ({ state }) => (hasSenders && state.data?.length === 0 ? WHILE_EMPTY : BEFORE_EXPIRY),
     gcTime: 0,
   });
-  // The ticks of a schedule are all alike, and show nothing.
-  const isTick = ({ origin, file }: Schema["Sample"]) => !hasSenders && origin === "history" && file.size === 0;
-  const samples = query.data?.filter((sample) => !isTick(sample)) ?? [];
+  // A source's history holds the ticks of its schedule and what it gave, and neither is an input to try.
+  const isOwnWork = ({ origin }: Schema["Sample"]) => isSource && !hasSenders && origin === "history";
+  const samples = query.data?.filter((sample) => !isOwnWork(sample)) ?? [];
+  const lastGiven = query.data?.find((sample) => isOwnWork(sample) && sample.file.size > 0);
   const preferred = samples.findIndex(({ file }) => wanted !== undefined && wanted in file.attributes);
   const position = Math.max(0, Math.min(index ?? preferred, samples.length - 1));
   const own = isWriting ? written : undefined;
@@ -48,7 +50,7 @@ export function useSamples(processor: string) {
     (): Schema["Input"] | undefined => (own ? (settled ?? own) : handle ? { handle } : undefined),
     [own, settled, handle],
   );
-  return { query, samples, position, sample, own, input };
+  return { query, samples, position, sample, own, input, lastGiven };
 }
 
 export type Samples = ReturnType<typeof useSamples>;

@@ -3,10 +3,11 @@ import { Plug, PlugZap, Plus, Trash2 } from "lucide-react";
 
 import { useCatalog, useSession } from "../../api";
 import { asText, tryEdit, useFlow, useParam } from "../../flow";
-import { Badge, Button, Card, EmptyState, IconButton, Menu, Row, Section, Table, toast, toastError } from "../../ui";
+import { Badge, Button, IconButton, Menu, Row, toast, toastError } from "../../ui";
 import { Problems } from "../form/Problems";
+import { Listing, scrollTo } from "../Listing";
 import styles from "../settings.module.css";
-import { confirmDeletion, scrollTo, UsedBy } from "../UsedBy";
+import { confirmDeletion, UsedBy } from "../UsedBy";
 import { askService } from "./ServiceDialog";
 import { serviceNames, serviceNode, testService, usersOfService } from "./services";
 
@@ -71,36 +72,16 @@ export function Services() {
   const items = useCatalog().services.map(({ name }) => ({ label: name, onSelect: () => askService(name) }));
   const add = useSession().canEdit && <Menu items={items} trigger={<Button icon={Plus}>Add service</Button>} />;
   return (
-    <Section
+    <Listing
       title="Services"
       description="What processors share, such as a Kafka cluster."
-      actions={names.length > 0 && add}
-    >
-      <Card>
-        {names.length === 0 ? (
-          <EmptyState icon={Plug} title="No services" action={add}>
-            A processor that needs one will offer to add it.
-          </EmptyState>
-        ) : (
-          <Table label="Services" className={styles.list}>
-            <thead>
-              <tr>
-                <th>Name</th>
-                <th>Type</th>
-                <th>Used by</th>
-                <th>
-                  <span className="visually-hidden">Actions</span>
-                </th>
-              </tr>
-            </thead>
-            <tbody>
-              {names.map((name) => (
-                <ServiceRow key={name} name={name} />
-              ))}
-            </tbody>
-          </Table>
-        )}
-      </Card>
-    </Section>
+      column="Type"
+      icon={Plug}
+      advice="A processor that needs one will offer to add it."
+      add={add}
+      rows={names.map((name) => (
+        <ServiceRow key={name} name={name} />
+      ))}
+    />
   );
 }
