@@ -11,7 +11,7 @@ fn main() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut anywhere = || (-123.0 + CITY * rng.f64(), 49.0 + CITY * rng.f64());
     let centres: Vec<_> = (0..23_000).map(|_| anywhere()).collect();
-    let fixes: Vec<_> = (0..200_000).map(|_| anywhere()).collect();
+    let fixes: Vec<_> = (0..60_000).map(|_| anywhere()).collect();
     let middle = (-123.0 + CITY / 2.0, 49.0 + CITY / 2.0);
     let each = |shape: &dyn Fn((f64, f64)) -> String| centres.iter().map(|centre| shape(*centre)).collect();
     time("23,000 polygons of 12 corners", each(&|centre| format!("POLYGON({})", ring(centre, 0.001, 12))), &fixes);

@@ -26,10 +26,14 @@ const SHIFTED: &[(&[&str], &str)] = &[
     (&["towgs84=-199.87,", "ggrs", "greek_geodetic"], "+ellps=GRS80 +towgs84=-199.87,74.79,246.62"),
 ];
 
-/// Datums on the modern ellipsoid that are far from WGS 84 all the same, which ESRI's WKT shows by their names alone.
+/// Datums on the modern ellipsoid that are far from WGS 84 all the same, which only their names or codes show.
 const DISPLACED: &[&str] = &[
     "israel",
     "ig05",
+    "epsg:6983",
+    "epsg:6984",
+    "epsg:6990",
+    "epsg:6991",
     "kuwait",
     "kudams",
     "d_ngn",
@@ -41,9 +45,9 @@ const DISPLACED: &[&str] = &[
 ];
 
 impl Datum {
-    /// `definition` is for PROJ, and `wkt` is what it was made from, if anything.
-    pub fn of(definition: &str, wkt: &str) -> Self {
-        let text = format!("{definition} {}", wkt.replace(' ', "_")).to_ascii_lowercase();
+    /// `definition` is for PROJ, and `origin` is the WKT or the code that it came from.
+    pub fn of(definition: &str, origin: &str) -> Self {
+        let text = format!("{definition} {}", origin.replace(' ', "_")).to_ascii_lowercase();
         let is_marked = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
         if let Some((_, shift)) = SHIFTED.iter().find(|(marks, _)| is_marked(marks)) {
             return Self::Shifted(shift);

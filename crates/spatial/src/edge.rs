@@ -141,6 +141,11 @@ fn crossing(path: [Coord; 2], other: [Coord; 2]) -> Option<f64> {
 }
 
 fn minimum(mut low: f64, mut high: f64, of: impl Fn(f64) -> f64) -> f64 {
+    // Most often it is at an end.
+    let step = (high - low) * 1e-6;
+    if let Some((end, _)) = [(low, step), (high, -step)].into_iter().find(|(end, step)| of(*end) < of(end + step)) {
+        return end;
+    }
     for _ in 0..32 {
         let (middle, nudge) = ((low + high) / 2.0, (high - low) / 16.0);
         if of(middle - nudge) < of(middle + nudge) { high = middle + nudge } else { low = middle - nudge }

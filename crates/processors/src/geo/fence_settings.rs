@@ -122,3 +122,25 @@ fn read_file(path: &Path, build: &mut Build) -> Result<Vec<u8>, Invalid> {
     }
     build.read("fences", path)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn fences_are_shared_until_their_file_or_settings_change() {
+        let (folder, shared) = (tempfile::tempdir().unwrap(), Shared::default());
+        let load = |wkt: &str, distance: u32| {
+            std::fs::write(folder.path().join("stops.WKT"), wkt).unwrap();
+            let settings = FenceSettings::deserialize(json!({"fences": "stops.WKT", "distance": distance})).unwrap();
+            settings.load(&mut Build::new("flow", "step", folder.path(), &[], &shared)).unwrap()
+        };
+        let first = load("POINT (1 2)", 5);
+        assert!(Arc::ptr_eq(&first, &load("POINT (1 2)", 5)));
+        assert!(!Arc::ptr_eq(&first, &load("POINT (1 3)", 5)));
+        assert!(!Arc::ptr_eq(&first, &load("POINT (1 2)", 6)));
+        assert_eq!(Arc::strong_count(&first), 1);
+    }
+}

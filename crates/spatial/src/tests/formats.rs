@@ -81,6 +81,7 @@ fn doubtful_files_are_refused() {
         ("wkt", "POLYGON((0 0, 1 0, 1 1)".into(), "ends too soon"),
         ("wkt", "SRID=3857;POINT EMPTY POINT EMPTY".into(), "geometry 2: its SRID"),
         ("wkt", "SRID=4267;POINT(0 0)".into(), "needs a datum shift"),
+        ("wkt", "SRID=6991;POINT(0 0)".into(), "needs a datum shift"),
         ("wkt", "SRID=32610;POINT(9e7 0)".into(), "too far outside the area of EPSG:32610"),
         ("wkt", "GEOMETRYCOLLECTION(".repeat(100_000).into(), "nested more than 32 deep"),
         ("kml", "<kml><NetworkLink/></kml>".into(), "links to other files"),
