@@ -47,6 +47,14 @@ test.each([
   expect(route?.points.map(({ x, y }) => `${x},${y}`).join(" ")).toBe(points);
 });
 
+test.each([
+  ["a>b a>c a>d", [120, 408, 696], 101],
+  ["b>a c>a d>a", [120, 408, 696], 91],
+])("each of %s has its label on its own branch", (wires, xs, y) => {
+  const labels = routesOf(sceneOf(wired(wires))).map(({ label }) => label);
+  expect(labels.sort((a, b) => a.x - b.x)).toEqual(xs.map((x) => ({ x, y })));
+});
+
 test("the labels of crossing wires keep apart", () => {
   const scene = sceneOf(wired("a>d b>c", { a: [0, 0], b: [288, 0], c: [0, 128], d: [288, 128] }));
   const [first, second] = routesOf(scene).map(({ label }) => label.x);

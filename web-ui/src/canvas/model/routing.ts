@@ -12,7 +12,7 @@ export interface Route {
 }
 
 const CLEARANCE = 24;
-const CORNER = 10;
+const CORNER = 12;
 /** A wire ends in a straight run, for its arrow. */
 const TIP = 8;
 
@@ -32,6 +32,25 @@ function downward(start: Point, end: Point, boxes: Rect[]): Point[] {
   const x = laneAmong(between, [start.x, end.x]);
   const turn = Math.min(GAP.height, (end.y - start.y) / 3);
   return [start, { x, y: start.y + turn }, { x, y: end.y - turn }, end];
+}
+
+/** The stretch of a downward wire that takes its label: its lane, or a bend where the lane is close to a box. */
+function roomiest(points: Point[], boxes: Rect[]): [Point, Point] {
+  const [start, top, foot, end] = points as [Point, Point, Point?, Point?];
+  if (!foot || !end) return [start, top];
+  const room = centredOn(along(top, foot, 0.5), { width: 5 * CLEARANCE, height: CLEARANCE });
+  if (!boxes.some((box) => box.width > 0 && overlaps(box, room))) return [top, foot];
+  return top.x === start.x ? [foot, end] : [start, top];
+}
+
+/** Wires that share one end share a rail near it, and each has its label on its own branch. */
+function branching(start: Point, end: Point, fansOut: boolean) {
+  const [rail, label] = [16, 27];
+  const y = fansOut ? start.y + rail : end.y - rail;
+  return {
+    points: [start, { x: start.x, y }, { x: end.x, y }, end],
+    label: fansOut ? { x: end.x, y: end.y - label } : { x: start.x, y: start.y + label },
+  };
 }
 
 /**
@@ -102,10 +121,17 @@ function labeller() {
   };
 }
 
+function tally(links: readonly Link[], end: "from" | "to") {
+  const counts = new Map<string, number>();
+  links.forEach(({ wire }) => counts.set(wire[end], (counts.get(wire[end]) ?? 0) + 1));
+  return counts;
+}
+
 /** Wires step round every box but `loose`, which may be on its way into one of them. */
 export function routesOf(scene: Scene, loose?: string): Route[] {
   const obstacles: Rect[] = [...scene.boxes.values()].filter(({ name }) => name !== loose);
   const placeLabel = labeller();
+  const [leaving, arriving] = [tally(scene.links, "from"), tally(scene.links, "to")];
 
   function routeOf(link: Link): Route {
     const [source, target] = [scene.boxes.get(link.source), scene.boxes.get(link.target)] as [Box, Box];
@@ -113,13 +139,12 @@ export function routesOf(scene: Scene, loose?: string): Route[] {
     const words = link.wire.relationships.join(", ");
     if (end.y > start.y) {
       const points = downward(start, end, obstacles);
-      const middle = points.length / 2;
-      return {
-        link,
-        points,
-        path: curveThrough(points),
-        label: placeLabel(points[middle - 1]!, points[middle]!, words),
-      };
+      const [fansOut, fansIn] = [leaving.get(link.wire.from)! > 1, arriving.get(link.wire.to)! > 1];
+      if (points.length === 2 && end.y - start.y >= GAP.height && fansOut !== fansIn) {
+        const { points, label } = branching(start, end, fansOut);
+        return { link, points, path: cornersThrough(points), label: placeLabel(label, label, words) };
+      }
+      return { link, points, path: curveThrough(points), label: placeLabel(...roomiest(points, obstacles), words) };
     }
     const points = roundabout(start, end, source, target, obstacles);
     const [foot, head, over] = points.slice(-4) as [Point, Point, Point];

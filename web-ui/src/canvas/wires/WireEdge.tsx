@@ -51,7 +51,7 @@ function Traffic({ route: { link, path, label }, look }: { route: Route; look: s
             {count > 0 && (
               <>
                 <strong className={styles.depth}>
-                  {isFull ? `full at ${formatCount(count)}` : `${formatCount(count)} queued`}
+                  {isFull ? `${formatCount(count)}, full` : `${formatCount(count)} queued`}
                 </strong>
                 <FillBar fill={fill} className={styles.underline} />
               </>
