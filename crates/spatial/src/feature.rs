@@ -115,7 +115,7 @@ impl Feature {
             (Some(own), _) => Some(metres(field, &own.text())?),
             (None, Some(given)) => {
                 self.properties.insert(field.into(), given.into());
-                Some(given)
+                Some(metres("distance", &given.to_string())?)
             }
             (None, None) if options.bare || self.geometry.points.is_empty() => None,
             (None, None) => refuse!("a point needs the property `{field}`, in metres, or the setting `distance`"),

@@ -49,7 +49,7 @@ fn layers(database: &Connection) -> rusqlite::Result<Vec<(String, String, Option
 
 fn records(database: &Connection, table: &str, geometry_column: &str) -> rusqlite::Result<Vec<Record>> {
     let mut query = database.prepare(&format!("SELECT * FROM \"{}\"", table.replace('"', "\"\"")))?;
-    let columns: Vec<String> = query.column_names().into_iter().map(String::from).collect();
+    let columns: Vec<String> = query.column_names().map(String::from).collect();
     let (mut rows, mut records) = (query.query([])?, Vec::new());
     while let Some(row) = rows.next()? {
         let (mut properties, mut geometry) = (Map::default(), Ok(Geometry::default()));
