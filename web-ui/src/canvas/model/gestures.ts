@@ -153,7 +153,10 @@ export function ungrouping(scene: Scene, group: Box, { shapes, links, pinned }: 
   const bounds = boundsOf(members);
   const top = topmost(members) ?? bounds;
   const wanted = shifted(bounds, group.x - top.x, group.y - top.y);
-  const below = [...scene.boxes.values()].filter((box) => box.y > group.y && crowds(wanted, box));
+  const fed = scene.links.filter(({ source }) => source === group.name).map(({ target }) => target);
+  const below = [...scene.boxes.values()].filter(
+    (box) => box.y > group.y && (fed.includes(box.name) || crowds(wanted, box)),
+  );
   const places = squeezeIn(scene, group.name, wanted, below);
   members.forEach((box) => places.set(box.name, box));
   return [...placing({ ...scene, unpinned: [] }, places), { op: "ungroup", name: group.name }];

@@ -3,12 +3,12 @@ import { getFlow, getSelection } from "../../flow";
 import { copyText, plural, toast, toastError } from "../../ui";
 import { BOX, boundsOf, freeSpot, type Point, type Rect } from "../model/geometry";
 import { rectsOf, type Box } from "../model/graph";
-import { spotInView } from "./camera";
+import { keepInView, spotInView } from "./camera";
 import { change, portableIn, remove, selectNames } from "./commands";
 import { getScene } from "./scene";
 
-/** What this tab copied last. Its size finds it a clear place. */
-let copied: { text: string; bounds: Rect } | undefined;
+/** What this tab copied last. The boxes' size finds it a clear place. */
+let copied: { text: string; boxes: Box[] } | undefined;
 
 async function yamlOf(boxes: Box[]) {
   const request = { params: { path: { flow: getFlow().name } }, body: { names: boxes.map(({ name }) => name) } };
@@ -19,7 +19,7 @@ async function yamlOf(boxes: Box[]) {
 export async function copy(boxes = portableIn(getSelection())): Promise<boolean> {
   if (boxes.length === 0) return false;
   try {
-    copied = { text: await yamlOf(boxes), bounds: boundsOf(boxes) };
+    copied = { text: await yamlOf(boxes), boxes };
     await copyText(copied.text);
     toast(`Copied ${plural(boxes.length, "item")} as YAML.`);
     return true;
@@ -34,17 +34,24 @@ export async function cut() {
   if (await copy(boxes)) await remove(boxes);
 }
 
-async function pasteAt(text: string, wanted: Rect) {
+async function pasteAt(text: string, wanted: Rect, isOneBox: boolean) {
   const scene = getScene();
   const { x, y } = freeSpot(wanted, rectsOf(scene));
-  const outcome = await change([{ op: "paste", group: scene.group, text, at: [x, y] }]);
-  if (outcome) await selectNames(outcome.added.filter((name) => getScene().boxes.has(name)));
+  // Boxes that come with no places are left without, and so are laid out by their wires.
+  const at = isOneBox || /^layout:/m.test(text) ? [x, y] : undefined;
+  const outcome = await change([{ op: "paste", group: scene.group, text, at }]);
+  const added = outcome?.added.flatMap((name) => getScene().boxes.get(name) ?? []) ?? [];
+  if (added.length === 0) return;
+  await selectNames(added.map(({ name }) => name));
+  // By the next frame the inspector has taken its share of the window.
+  requestAnimationFrame(() => keepInView(boundsOf(added)));
 }
 
 export function paste(text: string, at: Point = spotInView()) {
+  const boxes = copied?.text === text ? copied.boxes : undefined;
   // Text from elsewhere may be of any height, so it goes where the canvas is clear all the way down.
-  const size = copied?.text === text ? copied.bounds : { ...BOX, height: boundsOf(rectsOf(getScene())).height };
-  return pasteAt(text, { ...size, ...at });
+  const size = boxes ? boundsOf(boxes) : { ...BOX, height: boundsOf(rectsOf(getScene())).height };
+  return pasteAt(text, { ...size, ...at }, boxes?.length === 1);
 }
 
 /** For a menu. Only the keyboard's paste can read the clipboard of a page on plain http. */
@@ -56,5 +63,6 @@ export async function pasteFromMenu(at?: Point) {
 
 export async function duplicate() {
   const boxes = portableIn(getSelection());
-  if (boxes.length > 0) await yamlOf(boxes).then((text) => pasteAt(text, boundsOf(boxes)), toastError);
+  if (boxes.length > 0)
+    await yamlOf(boxes).then((text) => pasteAt(text, boundsOf(boxes), boxes.length === 1), toastError);
 }
