@@ -3,7 +3,10 @@
 mod admin;
 mod cache;
 mod crashes;
+mod email;
+mod fences;
 mod files;
+mod gtfs;
 mod http_server;
 mod invoke_http;
 mod irish_rail;

@@ -10,6 +10,7 @@ mod ports;
 mod process;
 mod redis;
 mod repository;
+mod smtp;
 mod wait;
 
 pub use admin::{Api, Served};
@@ -20,4 +21,5 @@ pub use mock::{MockServer, Received};
 pub use ports::{free_port, is_listening};
 pub use redis::Redis;
 pub use repository::{repository, shared_data};
+pub use smtp::{Email, Smtp, reference_script};
 pub use wait::{Outcome, eventually, eventually_within};

@@ -1,6 +1,7 @@
 //! Processors that use files, HTTP, Slack and caches.
 
 mod cache;
+mod email;
 mod files;
 mod http_client;
 mod http_server;
@@ -11,6 +12,7 @@ use millrace_sdk::Registry;
 pub fn register(registry: &mut Registry) {
     registry.add::<cache::FetchCache>();
     registry.add::<cache::PutCache>();
+    registry.add::<email::PutEmail>();
     registry.add::<files::FetchFile>();
     registry.add::<files::GetFile>();
     registry.add::<files::PutFile>();
