@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::Context;
 use clap::Args;
+use millrace_flow::Document;
 use rdkafka::mocking::MockCluster;
 use tempfile::TempDir;
 use tokio::{
@@ -17,7 +18,7 @@ use tokio::{
 
 use super::serve::{self, AccessArguments, Serve};
 use crate::{
-    demo::{self, irish_rail, slack},
+    demo::{self, irish_rail, mail, slack},
     loading::ParameterArguments,
     server::{self, EngineArguments, ServerArguments},
 };
@@ -70,6 +71,13 @@ impl Demo {
             let slack = demo::serve(slack::routes()).await?;
             if supply(&mut parameters, "slack_webhook", &format!("{slack}{}", slack::WEBHOOK_PATH)) {
                 lines.push(format!("  Slack       {slack}/"));
+            }
+            let mail = mail::start().await?;
+            // A parameter that no flow has is a mistake.
+            let sends_mail =
+                Document::read(&flow).is_ok_and(|flow| flow.parameter_names().iter().any(|name| name == "smtp"));
+            if sends_mail && supply(&mut parameters, "smtp", &mail.smtp_url) {
+                lines.push(format!("  Mail        {}", mail.page_url));
             }
             if supply(&mut parameters, "brokers", &kafka.bootstrap_servers()) {
                 lines.push(format!("  Kafka       {}", kafka.bootstrap_servers()));

@@ -1,6 +1,7 @@
 //! What `millrace demo` runs on: the Irish Rail flow, and stand-ins for all that the flow talks to.
 
 pub mod irish_rail;
+pub mod mail;
 mod network;
 pub mod slack;
 mod timetable;

@@ -4,7 +4,6 @@ use std::{collections::VecDeque, sync::Arc};
 
 use axum::{
     Json, Router,
-    extract::State,
     response::Html,
     routing::{get, post},
 };
@@ -16,8 +15,28 @@ use serde::Deserialize;
 pub const WEBHOOK_PATH: &str = "/webhook";
 const KEPT: usize = 100;
 
-/// As HTML, newest first.
-type Messages = Arc<Mutex<VecDeque<String>>>;
+/// The last messages that a stand-in got, as HTML, newest first.
+#[derive(Clone, Default)]
+pub struct Messages(Arc<Mutex<VecDeque<String>>>);
+
+impl Messages {
+    pub fn add(&self, html: &str) {
+        let mut messages = self.0.lock();
+        messages.push_front(format!("<li><time>{}</time>{html}</li>", ZonedDateTime::now().strftime("%H:%M:%S")));
+        messages.truncate(KEPT);
+    }
+
+    /// Lists them at `/`.
+    pub fn page(&self, title: &str, about: &str) -> Router {
+        let (messages, frame) =
+            (self.clone(), include_str!("slack.html").replace("{title}", title).replace("{about}", about));
+        let page = async move || {
+            let items: String = messages.0.lock().iter().map(String::as_str).collect();
+            Html(frame.replace("<!-- messages -->", &items))
+        };
+        Router::new().route("/", get(page))
+    }
+}
 
 #[derive(Deserialize)]
 struct Message {
@@ -25,23 +44,13 @@ struct Message {
 }
 
 pub fn routes() -> Router {
-    Router::new().route("/", get(page)).route(WEBHOOK_PATH, post(receive)).with_state(Messages::default())
-}
-
-async fn receive(State(messages): State<Messages>, Json(message): Json<Message>) -> &'static str {
-    let mut messages = messages.lock();
-    messages.push_front(format!(
-        "<li><time>{}</time>{}</li>",
-        ZonedDateTime::now().strftime("%H:%M:%S"),
-        html(&message.text)
-    ));
-    messages.truncate(KEPT);
-    "ok"
-}
-
-async fn page(State(messages): State<Messages>) -> Html<String> {
-    let items: String = messages.lock().iter().map(String::as_str).collect();
-    Html(include_str!("slack.html").replace("<!-- messages -->", &items))
+    let messages = Messages::default();
+    let page = messages.page("Posted to Slack", "The demo's stand-in for a channel. The flows' alerts appear here.");
+    let receive = async move |Json(message): Json<Message>| {
+        messages.add(&html(&message.text));
+        "ok"
+    };
+    page.route(WEBHOOK_PATH, post(receive))
 }
 
 /// Of Slack's markup, only `*bold*` is drawn.
