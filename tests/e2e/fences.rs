@@ -1,15 +1,11 @@
 //! Fences, projections and distances, against Shapely, PROJ and GDAL. The scripts in `tests/reference` make the cases.
 
-use std::{path::PathBuf, process::Command, sync::LazyLock};
+use std::process::Command;
 
-use millrace_tests::{Millrace, repository, shared_data};
+use millrace_tests::{Millrace, reference_script, shared_data};
 use serde_json::{Value, json};
 
 use crate::one_step::{Sent, try_step};
-
-static PYTHON: LazyLock<PathBuf> = LazyLock::new(|| {
-    PathBuf::from(output_of(&mut Command::new(repository("scripts/fetch-python"))).trim()).join("bin/python")
-});
 
 fn output_of(command: &mut Command) -> String {
     let output = command.output().unwrap();
@@ -20,9 +16,7 @@ fn output_of(command: &mut Command) -> String {
 async fn check(script: &str) {
     let Some(data) = shared_data("data") else { return };
     let millrace = Millrace::new("");
-    let mut python = Command::new(&*PYTHON);
-    python.arg("-B").arg(repository("tests/reference").join(script)).arg(data).current_dir(millrace.path(""));
-    let cases = output_of(&mut python);
+    let cases = output_of(reference_script(script).arg(data).current_dir(millrace.path("")));
     assert!(!cases.is_empty(), "{script} gave no cases");
     for case in cases.lines() {
         let case: Value = serde_json::from_str(case).unwrap();

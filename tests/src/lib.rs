@@ -20,6 +20,6 @@ pub use millrace::{Millrace, binary};
 pub use mock::{MockServer, Received};
 pub use ports::{free_port, is_listening};
 pub use redis::Redis;
-pub use repository::{repository, shared_data};
-pub use smtp::{Email, Smtp, reference_script};
+pub use repository::{reference_script, repository, shared_data};
+pub use smtp::{Email, Smtp};
 pub use wait::{Outcome, eventually, eventually_within};

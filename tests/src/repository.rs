@@ -4,6 +4,8 @@ use std::{
     env,
     io::{self, Write},
     path::{Path, PathBuf},
+    process::Command,
+    sync::LazyLock,
 };
 
 /// A path within the repository, such as `flows/irish-rail.yaml`.
@@ -21,4 +23,16 @@ pub fn shared_data(path: impl AsRef<Path>) -> Option<PathBuf> {
         _ = writeln!(io::stderr(), "skipped: {} is missing", path.display());
     }
     found
+}
+
+/// Runs a script of `tests/reference`, with the packages that it needs.
+pub fn reference_script(name: &str) -> Command {
+    static ENVIRONMENT: LazyLock<PathBuf> = LazyLock::new(|| {
+        let output = Command::new(repository("scripts/fetch-python")).output().expect("the script runs");
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).trim().into()
+    });
+    let mut command = Command::new(ENVIRONMENT.join("bin/python"));
+    command.arg("-B").arg(repository("tests/reference").join(name));
+    command
 }

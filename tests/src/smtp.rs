@@ -1,6 +1,6 @@
 //! An SMTP server of one test's own: aiosmtpd, run by `tests/reference/smtp_server.py`, which lists its refusals.
 
-use std::{fs, path::PathBuf, process::Command, sync::LazyLock};
+use std::fs;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -8,20 +8,8 @@ use tempfile::TempDir;
 use crate::{
     eventually, free_port,
     process::{Process, read_log},
-    repository,
+    reference_script,
 };
-
-/// Runs a script of `tests/reference`, with the packages that it needs.
-pub fn reference_script(name: &str) -> Command {
-    static ENVIRONMENT: LazyLock<PathBuf> = LazyLock::new(|| {
-        let output = Command::new(repository("scripts/fetch-python")).output().expect("the script runs");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8_lossy(&output.stdout).trim().into()
-    });
-    let mut command = Command::new(ENVIRONMENT.join("bin/python"));
-    command.arg("-B").arg(repository("tests/reference").join(name));
-    command
-}
 
 /// It stops when dropped.
 pub struct Smtp {

@@ -161,6 +161,8 @@ fn table<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String;
 }
 
 fn code(text: &str) -> String {
-    let text = text.replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t");
+    let visible =
+        |letter: char| if letter.is_control() { letter.escape_default().collect() } else { letter.to_string() };
+    let text: String = text.chars().map(visible).collect();
     if text.contains('`') { format!("`` {text} ``") } else { format!("`{text}`") }
 }
