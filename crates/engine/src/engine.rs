@@ -126,6 +126,11 @@ impl Engine {
         &self.core.spool
     }
 
+    /// False while intake is paused because the disk is full or failing.
+    pub fn takes_writes(&self) -> bool {
+        self.core.ledger.lock().takes_writes()
+    }
+
     pub fn records(&self) -> Records {
         Records(self.core.clone())
     }

@@ -21,6 +21,7 @@ impl Labels {
         match processor {
             Processor::Transform(inner) => Processor::transform(Labelled(inner, self.clone())),
             Processor::Keyed(inner) => Processor::keyed(Labelled(inner, self.clone())),
+            Processor::Timed(inner) => Processor::timed(Labelled(inner, self.clone())),
             Processor::Call(inner) => Processor::call(Labelled(inner, self.clone())),
             Processor::Sink(inner) => Processor::sink(Labelled(inner, self.clone())),
             source @ Processor::Source(_) => source,
@@ -59,6 +60,26 @@ impl Keyed for Labelled<dyn Keyed> {
     fn on_timer(&self, key: &str, state: &mut dyn State, out: &mut Output) -> Result<(), Fault> {
         out.label_ports(PORT);
         self.0.on_timer(key, state, out)
+    }
+
+    fn blocks(&self) -> bool {
+        self.0.blocks()
+    }
+}
+
+impl Timed for Labelled<dyn Timed> {
+    fn timing(&self) -> &Timing {
+        self.0.timing()
+    }
+
+    fn run(&self, file: &FlowFile, at: Event, state: &mut dyn TimedState, out: &mut Output) -> Result<Routed, Fault> {
+        out.label_ports(PORT);
+        self.0.run(file, at, state, out)
+    }
+
+    fn on_due(&self, key: &str, due: Millis, state: &mut dyn TimedState, out: &mut Output) -> Result<(), Fault> {
+        out.label_ports(PORT);
+        self.0.on_due(key, due, state, out)
     }
 
     fn blocks(&self) -> bool {

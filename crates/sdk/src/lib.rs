@@ -22,6 +22,7 @@ mod source;
 mod spool;
 mod state;
 mod suggest;
+mod time;
 
 pub use attributes::{Rows, Text};
 pub use build::{Build, Invalid, Service, Shared};
@@ -42,6 +43,7 @@ pub use source::{Acknowledge, Emission, Intake, Receipt, Source};
 pub use spool::{Blob, ContentWriter, Spool};
 pub use state::{BinSize, FamilyStatus, State, Values};
 pub use suggest::did_you_mean;
+pub use time::{Event, Millis, SavedFile, TimeReader, TimeSettings, Timed, TimedState, Timing, time_text};
 
 /// Everything that a processor's file usually needs.
 pub mod prelude {

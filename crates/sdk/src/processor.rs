@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 
-use crate::{Fault, FlowFile, Output, Routed, Source, State, Text, Values};
+use crate::{Fault, FlowFile, Output, Routed, Source, State, Text, Timed, Values};
 
 #[derive(Clone)]
 pub enum Processor {
     Transform(Arc<dyn Transform>),
     Keyed(Arc<dyn Keyed>),
+    Timed(Arc<dyn Timed>),
     Call(Arc<dyn Call>),
     Sink(Arc<dyn Sink>),
     Source(Arc<dyn Source>),
@@ -22,6 +23,10 @@ impl Processor {
 
     pub fn keyed(processor: impl Keyed) -> Self {
         Self::Keyed(Arc::new(processor))
+    }
+
+    pub fn timed(processor: impl Timed) -> Self {
+        Self::Timed(Arc::new(processor))
     }
 
     pub fn call(processor: impl Call) -> Self {
@@ -41,7 +46,7 @@ impl Processor {
         match self {
             Self::Call(call) => !call.shape().local,
             Self::Sink(_) => true,
-            Self::Transform(_) | Self::Keyed(_) | Self::Source(_) => false,
+            Self::Transform(_) | Self::Keyed(_) | Self::Timed(_) | Self::Source(_) => false,
         }
     }
 }

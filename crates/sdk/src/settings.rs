@@ -6,7 +6,7 @@ use millrace_expr::{Expression, JavaRegex};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{Fault, FlowFile};
+use crate::{Fault, FlowFile, Millis};
 
 macro_rules! text_setting {
     ($name:ident, $format:literal) => {
@@ -106,6 +106,10 @@ impl Span {
 
     pub const fn seconds(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
+    }
+
+    pub const fn millis(self) -> Millis {
+        self.0.as_millis() as Millis
     }
 }
 

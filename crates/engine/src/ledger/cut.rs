@@ -103,6 +103,10 @@ impl Ledger {
         }
     }
 
+    pub fn takes_writes(&self) -> bool {
+        !self.intake_paused
+    }
+
     pub fn pause_intake(&mut self, paused: bool) {
         if mem::replace(&mut self.intake_paused, paused) && !paused {
             self.wake_all();

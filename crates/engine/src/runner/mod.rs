@@ -38,6 +38,7 @@ pub async fn run(step: Arc<RunningStep>, processor: Processor) {
         match processor {
             Processor::Transform(transform) => compute::run(&step, compute::Logic::Transform(transform)).await,
             Processor::Keyed(keyed) => compute::run(&step, compute::Logic::Keyed(keyed)).await,
+            Processor::Timed(_) => step.warn("event time is not supported"),
             Processor::Call(call) => call::run(&step, &*call).await,
             Processor::Sink(sink) => sink::run(&step, &*sink).await,
             Processor::Source(source) => source::run(&step, source).await,
