@@ -60,6 +60,11 @@ impl Shared {
         made
     }
 
+    /// While this is held, it gets the last `T` that a build gives to [`Build::leave`].
+    pub fn tray<T: Any + Send>(&self) -> Arc<Mutex<Option<T>>> {
+        self.get_or_make("tray", Mutex::default)
+    }
+
     /// The instance that is alive under `key`, or else `made`, which takes its place.
     pub fn keep(&self, key: &str, made: Arc<Instance>) -> Arc<Instance> {
         let mut instances = self.0.lock();
@@ -158,6 +163,11 @@ impl<'a> Build<'a> {
             fs::read(&path).map_err(|error| Invalid::new(field, format!("cannot read {}: {error}", path.display())))?;
         bytes.hash(&mut self.dependencies);
         Ok(bytes)
+    }
+
+    /// Leaves something for the editor, even if the build then fails. It is dropped unless [`Shared::tray`] is held.
+    pub fn leave<T: Any + Send>(&self, value: T) {
+        *self.shared.tray().lock() = Some(value);
     }
 
     /// Adds a relationship that the settings name.

@@ -13,7 +13,7 @@ use crate::{
     access::Access,
     api,
     flows::{self, Flows},
-    front::{Front, Listening},
+    front::{BaseMap, Front, Listening},
     monitor,
     records::{Records, SharedRecords},
     shown::Shown,
@@ -29,6 +29,7 @@ pub struct Options {
     pub parameters: Parameters,
     pub registry: Registry,
     pub listening: Listening,
+    pub base_map: BaseMap,
     pub key_file: Option<PathBuf>,
     pub admin_token: Option<String>,
     /// Makes a sign-in link although an admin has a password.
@@ -44,6 +45,7 @@ pub struct App {
     pub registry: Arc<Registry>,
     pub access: Arc<Access>,
     pub shown: Arc<Shown>,
+    pub base_map: Arc<BaseMap>,
 }
 
 pub struct Server {
@@ -58,7 +60,7 @@ impl Server {
     pub async fn start(options: Options) -> anyhow::Result<Self> {
         let Options { data, files, parameters, hide, .. } = options;
         let registry = Arc::new(options.registry);
-        let front = Front::bind(options.listening).await?;
+        let front = Front::bind(options.listening, &options.base_map).await?;
         if !data.exists() {
             flows::check_files(&files, &parameters, &registry)?;
         }
@@ -74,7 +76,7 @@ impl Server {
         let watching = flows::watch_files(flows.clone(), &files);
         flows.start(&files).await?;
 
-        let app = App { engine, flows, registry, access, shown: Arc::default() };
+        let app = App { engine, flows, registry, access, shown: Arc::default(), base_map: options.base_map.into() };
         let (url, sign_in_code) = (front.url(), app.access.first_sign_in(options.sign_in_link)?);
         let mut tasks = tokio::task::JoinSet::new();
         tasks.spawn(watching);

@@ -25,4 +25,4 @@ pub use app::{Options, Server};
 pub use error::{Code, Error};
 pub use file_watch::FileWatch;
 pub use flows::warn_of_other_flows;
-pub use front::Listening;
+pub use front::{BaseMap, Listening, Tiles};

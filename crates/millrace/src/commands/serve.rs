@@ -1,7 +1,7 @@
 use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::{Args, builder::FalseyValueParser};
-use millrace_server::{Listening, Options, Server};
+use millrace_server::{BaseMap, Listening, Options, Server, Tiles};
 use url::Url;
 
 use crate::{
@@ -43,6 +43,12 @@ pub struct AccessArguments {
     /// Print a link that signs an admin in once, although one has a password
     #[arg(long, env = "MILLRACE_SIGN_IN_LINK", value_parser = FalseyValueParser::new())]
     sign_in_link: bool,
+    /// Street map tiles for the editor's maps, such as https://tile.openstreetmap.org/{z}/{x}/{y}.png
+    #[arg(long, env = "MILLRACE_MAP_TILES", value_name = "URL-TEMPLATE", hide_env_values = true)]
+    map_tiles: Option<Tiles>,
+    /// The credit to show on those tiles
+    #[arg(long, env = "MILLRACE_MAP_ATTRIBUTION", value_name = "TEXT", requires = "map_tiles")]
+    map_attribution: Option<String>,
 }
 
 impl Serve {
@@ -70,6 +76,7 @@ impl Serve {
                 tls: access.tls_certificate.zip(access.tls_key),
                 public_url: access.public_url,
             },
+            base_map: BaseMap { tiles: access.map_tiles, attribution: access.map_attribution },
             key_file: access.key_file,
             admin_token: env::var("MILLRACE_TOKEN").ok(),
             sign_in_link: access.sign_in_link,

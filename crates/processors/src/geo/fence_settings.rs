@@ -76,17 +76,21 @@ impl FenceSettings {
         }
         crs.as_ref().map(|crs| crs.parse("crs")).transpose()?;
         let options = Options { name_field, distance_field, distance, layer, crs: crs.map(|crs| crs.text()), bare };
+        // The editor draws fences from what is left: the options, any file's path, and what was read.
+        build.leave(options.clone());
         let source = fences.read(build)?;
         let mut hasher = DefaultHasher::new();
         (&source, format!("{options:?}")).hash(&mut hasher);
         let key = hasher.finish();
         if let Some(alive) = LOADED.lock().get(&key).and_then(Weak::upgrade) {
+            build.leave((source, alive.clone()));
             return Ok(alive);
         }
         let fences = Arc::new(Fences::read(&source, &options).map_err(|error| Invalid::new("fences", error))?);
         let mut loaded = LOADED.lock();
         loaded.retain(|_, fences| fences.strong_count() > 0);
         loaded.insert(key, Arc::downgrade(&fences));
+        build.leave((source, fences.clone()));
         Ok(fences)
     }
 }
@@ -103,6 +107,7 @@ impl FenceSource {
 }
 
 fn read_files(path: &Path, build: &mut Build) -> Result<Source, Invalid> {
+    build.leave(path.to_owned());
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let mut source = Source { extension, bytes: read_file(path, build)?, sidecars: Vec::new() };
     for &extension in source.sidecar_extensions() {

@@ -22,7 +22,7 @@ use tokio::sync::{Mutex, watch};
 
 pub use self::{
     archive::Archive,
-    files::watch_files,
+    files::{Saving, watch_files},
     live::Live,
     start::{check_files, warn_of_other_flows},
     view::{problem, visible_text},

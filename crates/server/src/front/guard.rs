@@ -4,7 +4,7 @@ use std::{io, time::Duration};
 
 use axum::{
     body::Body,
-    extract::Request,
+    extract::{Request, State},
     http::{HeaderName, HeaderValue, Method, StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
@@ -12,18 +12,24 @@ use axum::{
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
+use super::BaseMap;
 use crate::error::{Code, Result};
 
 const BODY_PATIENCE: Duration = Duration::from_secs(120);
 
-const EDITOR_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
-    img-src 'self' blob: data:; font-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'self'; \
-    frame-ancestors 'none'";
 /// Nothing that the API gives is a page, whatever a FlowFile holds.
 const API_POLICY: &str = "default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
+pub fn editor_policy(base_map: &BaseMap) -> anyhow::Result<HeaderValue> {
+    let tiles = base_map.tiles.as_ref().map(|tiles| format!(" {}", tiles.origin)).unwrap_or_default();
+    Ok(HeaderValue::try_from(format!(
+        "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' blob: data:{tiles}; \
+         font-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ))?)
+}
+
 /// Keeps other sites out of the API, and tells browsers what a response may do.
-pub async fn protect(request: Request, next: Next) -> Response {
+pub async fn protect(State(editor_policy): State<HeaderValue>, request: Request, next: Next) -> Response {
     let is_api = request.uri().path().starts_with("/api/");
     let mut response = if is_api && is_from_another_origin(&request) {
         Code::Forbidden.because("pages from other origins cannot use this API").into_response()
@@ -31,10 +37,11 @@ pub async fn protect(request: Request, next: Next) -> Response {
         next.run(request).await
     };
     let is_unauthorized = response.status() == StatusCode::UNAUTHORIZED;
+    let policy = if is_api { HeaderValue::from_static(API_POLICY) } else { editor_policy };
     // A handler that sets one of these has its reasons.
+    response.headers_mut().entry(header::CONTENT_SECURITY_POLICY).or_insert(policy);
     let mut set =
         |name: HeaderName, value| _ = response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
-    set(header::CONTENT_SECURITY_POLICY, if is_api { API_POLICY } else { EDITOR_POLICY });
     set(header::X_CONTENT_TYPE_OPTIONS, "nosniff");
     set(header::REFERRER_POLICY, "no-referrer");
     set(HeaderName::from_static("cross-origin-resource-policy"), "same-origin");

@@ -1,5 +1,6 @@
 //! The server's own address: connections, TLS, the editor's files, and what holds for every request.
 
+mod base_map;
 mod editor;
 mod guard;
 mod proxy;
@@ -17,7 +18,7 @@ use anyhow::{Context, anyhow};
 use axum::{
     Router,
     extract::{ConnectInfo, DefaultBodyLimit},
-    http::{Extensions, HeaderMap, Request, StatusCode, Version, header},
+    http::{Extensions, HeaderMap, HeaderValue, Request, StatusCode, Version, header},
     middleware::{from_fn, from_fn_with_state},
 };
 use hyper::{
@@ -43,6 +44,7 @@ use tower_http::{
 };
 use url::Url;
 
+pub use self::base_map::{BaseMap, Tiles};
 use self::proxy::Proxy;
 use crate::error::Code;
 
@@ -69,10 +71,11 @@ pub struct Front {
     tls: Option<TlsAcceptor>,
     proxy: Option<Proxy>,
     url: String,
+    editor_policy: HeaderValue,
 }
 
 impl Front {
-    pub async fn bind(listening: Listening) -> anyhow::Result<Self> {
+    pub async fn bind(listening: Listening, base_map: &BaseMap) -> anyhow::Result<Self> {
         let Listening { listen, tls, public_url } = listening;
         let proxy = public_url.map(Proxy::new).transpose()?;
         let tls = tls.map(|(certificate, key)| ServerTls { certificate, key, client_ca: None }.load()).transpose();
@@ -87,7 +90,7 @@ impl Front {
         }
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = proxy.as_ref().map_or_else(|| format!("{scheme}://{address}/"), Proxy::url);
-        Ok(Self { listener, tls, proxy, url })
+        Ok(Self { listener, tls, proxy, url, editor_policy: guard::editor_policy(base_map)? })
     }
 
     /// What to open in a browser. It ends in `/`.
@@ -97,7 +100,7 @@ impl Front {
 
     /// Never returns.
     pub async fn serve(self, api: Router) {
-        let site = site(api, self.proxy);
+        let site = site(api, self.proxy, self.editor_policy);
         let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         while let Ok(place) = places.clone().acquire_owned().await {
             match self.listener.accept().await {
@@ -120,7 +123,7 @@ impl Front {
     }
 }
 
-fn site(api: Router, proxy: Option<Proxy>) -> Router {
+fn site(api: Router, proxy: Option<Proxy>, editor_policy: HeaderValue) -> Router {
     let compression = CompressionLayer::new().quality(CompressionLevel::Fastest);
     let site = api
         .method_not_allowed_fallback(async || {
@@ -129,7 +132,7 @@ fn site(api: Router, proxy: Option<Proxy>) -> Router {
         .fallback(editor::serve)
         .layer(DefaultBodyLimit::max(MAX_BODY))
         .layer(from_fn(guard::see_changes_through))
-        .layer(from_fn(guard::protect))
+        .layer(from_fn_with_state(editor_policy, guard::protect))
         .layer(compression.compress_when(SizeAbove::new(1024).and(is_worth_compressing)));
     match proxy {
         // The path must be rewritten before `site` routes by it.

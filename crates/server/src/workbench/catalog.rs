@@ -12,7 +12,7 @@ use millrace_sdk::{
 use schemars::JsonSchema;
 use serde_json::Value;
 
-use super::types::*;
+use super::{fences, types::*};
 use crate::{App, access::Viewer, error::Json};
 
 #[derive(JsonSchema)]
@@ -146,6 +146,10 @@ fn description(schema: &Value) -> String {
 fn settings(schema: &Value) -> Vec<Field> {
     let mut settings = fields(Object::of(schema).fields);
     for setting in &mut settings {
+        // It may be text or a map, and one control takes both.
+        if schema["properties"][&setting.name]["format"] == fences::FORMAT {
+            setting.shape = Shape::Text { format: fences::FORMAT.into(), example: None, multiline: false };
+        }
         if let Shape::Text { multiline, .. } = &mut setting.shape {
             *multiline |= schema["properties"][&setting.name]["multiline"] == true;
         }

@@ -83,7 +83,7 @@ impl Evaluator {
         let Some(input) = input else { return Ok(checked) };
 
         // Masking would miss a secret that the text cuts or encodes.
-        let uses_secret = self.uses_secret(&flow, text)?;
+        let uses_secret = uses_secret(&flow, text, &self.registry)?;
         let shown = |result: &str| match uses_secret {
             true => Secret::MASK.to_owned(),
             false => cut(&loaded.plan.secrets.mask(result)),
@@ -105,14 +105,6 @@ impl Evaluator {
         Ok(Evaluation { error: Some(EvaluationError { message, offset: None }), ..checked })
     }
 
-    fn uses_secret(&self, flow: &Trial, text: &str) -> Result<bool> {
-        if mentions(text).next().is_none() {
-            return Ok(false);
-        }
-        let parameters = flow.document.draft(&flow.parameters, &self.registry, &Shared::default())?.parameters;
-        Ok(mentions(text).any(|(_, name)| parameters.get(name).is_some_and(|parameter| parameter.secret)))
-    }
-
     /// A parser's position counts the parameters' values. So it is asked again, with a filler as long as each mention.
     fn place(&self, text: &str, message: &str) -> EvaluationError {
         let blamed = mentions(text).find(|(_, name)| message.contains(&format!("`{name}`")));
@@ -131,6 +123,14 @@ impl Evaluator {
         };
         EvaluationError { message: message.to_owned(), offset }
     }
+}
+
+pub fn uses_secret(flow: &Trial, text: &str, registry: &Registry) -> Result<bool> {
+    if mentions(text).next().is_none() {
+        return Ok(false);
+    }
+    let parameters = flow.document.draft(&flow.parameters, registry, &Shared::default())?.parameters;
+    Ok(mentions(text).any(|(_, name)| parameters.get(name).is_some_and(|parameter| parameter.secret)))
 }
 
 /// Each `#{name}`, with the byte at which it starts.

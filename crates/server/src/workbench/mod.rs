@@ -6,6 +6,7 @@ mod bench;
 mod cases;
 mod catalog;
 mod evaluate;
+mod fences;
 mod model;
 mod preview;
 mod probe;
@@ -30,5 +31,6 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(services::test_service))
         .routes(routes!(cases::save_case))
         .routes(routes!(cases::run_tests))
+        .merge(fences::routes())
         .layer(Extension(Arc::new(bench::Bench::default())))
 }

@@ -35,6 +35,15 @@ pub fn flow(trial: &Trial, tree: &Value, services: Value, processor: Value) -> T
     Trial { document, parameters: parameters.clone(), secrets: secrets.clone() }
 }
 
+pub const fn info(name: &'static str) -> Info {
+    Info::new(name, ROUTES)
+}
+
+/// For a probe whose work is done once it is built.
+pub fn idle() -> Processor {
+    Processor::transform(Probe { text: Expr::fixed("") })
+}
+
 #[derive(Deserialize, JsonSchema)]
 struct Probe<T> {
     text: T,
@@ -114,6 +123,6 @@ impl Definition for ServiceProbe {
         let service = build.services().iter().find(|service| service.name == self.service);
         let service = service.ok_or_else(|| Invalid::new("service", "it is switched off by `when_set`"))?;
         *catch(build.shared).lock() = Some(service.clone());
-        Ok(Processor::transform(Probe { text: Expr::fixed("") }))
+        Ok(idle())
     }
 }

@@ -38,11 +38,11 @@ const PREVIEWED_BYTES: u64 = 500_000;
 const MOST_UPSTREAM: usize = 64;
 
 #[derive(Clone)]
-struct Found {
+pub struct Found {
     origin: Origin,
     from: Option<String>,
-    at: Option<i64>,
-    file: FlowFile,
+    pub at: Option<i64>,
+    pub file: FlowFile,
 }
 
 struct Search<'a> {
@@ -55,6 +55,8 @@ struct Search<'a> {
     /// What each processor upstream would give. It is empty while that is being worked out, which ends a cycle.
     outputs: HashMap<&'a str, Vec<(Port, Found)>>,
     deadline: Instant,
+    /// To take from each queue, and from the history of each processor.
+    most: usize,
 }
 
 /// List real inputs for a processor
@@ -74,25 +76,32 @@ pub async fn list_samples(
     bench
         .clone()
         .run(move || {
-            let mut search = Search {
-                app: &app,
-                bench: &bench,
-                live: &live,
-                trial: Trial::of(&live, &[], &app.registry)?,
-                queues: app.engine.status(&live.name).queues,
-                cases: OnceCell::new(),
-                outputs: HashMap::new(),
-                deadline: Instant::now() + PREVIEW_TIME,
-            };
+            let found = inputs(&app, &bench, &live, &processor, MOST_SAMPLES)?;
             let sample = |Found { origin, from, at, file }| Sample {
                 origin,
                 from,
                 at,
                 file: app.shown.view(&live.plan.secrets, &file),
             };
-            Ok(Json(search.inputs(&processor)?.into_iter().take(MOST_SAMPLES).map(sample).collect()))
+            Ok(Json(found.into_iter().take(MOST_SAMPLES).map(sample).collect()))
         })
         .await
+}
+
+/// Best first. `most` are taken from each place where they are found.
+pub fn inputs(app: &App, bench: &Bench, live: &Live, processor: &str, most: usize) -> Result<Vec<Found>> {
+    let mut search = Search {
+        app,
+        bench,
+        live,
+        trial: Trial::of(live, &[], &app.registry)?,
+        queues: app.engine.status(&live.name).queues,
+        cases: OnceCell::new(),
+        outputs: HashMap::new(),
+        deadline: Instant::now() + PREVIEW_TIME,
+        most,
+    };
+    search.inputs(processor)
 }
 
 impl<'a> Search<'a> {
@@ -106,7 +115,7 @@ impl<'a> Search<'a> {
                 each.push(outputs.map(|(_, found)| found).collect());
             }
             let previewed =
-                by_turns(each).into_iter().take(if found.is_empty() { usize::MAX } else { MOST_SAMPLES - TURN });
+                by_turns(each).into_iter().take(if found.is_empty() { usize::MAX } else { self.most - TURN });
             found.splice(..0, previewed);
         }
         // What passed before an edit upstream lacks whatever that edit adds.
@@ -146,10 +155,10 @@ impl<'a> Search<'a> {
             // An edit may have removed the queue meanwhile.
             _ = self.app.engine.list(queue.id, None, &mut |_, at, file| {
                 list.push(Found { origin, from: from.clone(), at: Some(at), file: file.clone() });
-                if list.len() < MOST_SAMPLES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                if list.len() < self.most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             });
         }
-        let recent = |step: &str| self.app.engine.history().recent(&self.live.name, step, MOST_SAMPLES);
+        let recent = |step: &str| self.app.engine.history().recent(&self.live.name, step, self.most);
         let seen = |from: Option<&str>, at, file| Found {
             origin: Origin::History,
             from: from.map(String::from),
@@ -244,7 +253,7 @@ impl<'a> Search<'a> {
             let file = millrace_harness::flow_file(message, self.app.engine.spool()).ok()?;
             Some((port, Found { origin: Origin::Test, from: Some(case.name.clone()), at: None, file }))
         });
-        found.take(MOST_SAMPLES).collect()
+        found.take(self.most).collect()
     }
 }
 

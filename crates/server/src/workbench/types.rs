@@ -133,7 +133,7 @@ pub enum Shape {
     Any,
     Text {
         /// Empty for plain text. Among the others are `expression`, `json-path`, `template`, `java-regex`, `json`,
-        /// `secret`, `time-span`, `byte-size` and `uri`.
+        /// `secret`, `time-span`, `byte-size`, `uri` and `fences`, which may also be a map.
         format: String,
         example: Option<String>,
         /// It is usually long.
