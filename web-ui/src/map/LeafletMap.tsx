@@ -4,19 +4,24 @@ import L from "leaflet";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 
 import { addCountries, addGraticule } from "./backdrop";
+import { useBaseMap } from "./baseMap";
 import { formatDegrees } from "./degrees";
 import styles from "./map.module.css";
 import type { MapViewProps } from "./MapView";
 
+const CLOSEST = 20;
+
 export default function LeafletMap({ label, onMap }: MapViewProps) {
   const container = useRef<HTMLDivElement>(null);
   const [pointer, setPointer] = useState<L.LatLng>();
+  const [map, setMap] = useState<L.Map>();
+  const { tiles, attribution } = useBaseMap() ?? {};
   const give = useEffectEvent(onMap);
 
   useEffect(() => {
     if (!container.current) return;
     // Leaflet throws if a map is removed in the middle of an animated zoom.
-    const options = { attributionControl: false, zoomAnimation: false, minZoom: 0, maxZoom: 20 };
+    const options = { attributionControl: false, zoomAnimation: false, minZoom: 0, maxZoom: CLOSEST };
     const map = L.map(container.current, options).setView([25, 0], 1);
     L.control.scale({ imperial: false }).addTo(map);
     addCountries(map);
@@ -24,6 +29,7 @@ export default function LeafletMap({ label, onMap }: MapViewProps) {
     map.on("mousemove", ({ latlng }) => setPointer(latlng.wrap())).on("mouseout", () => setPointer(undefined));
     const observer = new ResizeObserver(() => map.invalidateSize());
     observer.observe(container.current);
+    setMap(map);
     give(map);
     return () => {
       give(undefined);
@@ -32,14 +38,25 @@ export default function LeafletMap({ label, onMap }: MapViewProps) {
     };
   }, []);
 
+  useEffect(() => {
+    if (!map || !tiles) return;
+    // The page sends no Referer, and OpenStreetMap's servers refuse a request that has none.
+    const streets = L.tileLayer(tiles, { referrerPolicy: "strict-origin", maxNativeZoom: 19, maxZoom: CLOSEST });
+    streets.addTo(map);
+    return () => void streets.remove();
+  }, [map, tiles]);
+
   return (
     <div className={styles.frame}>
       <div ref={container} role="application" aria-label={label} className={styles.map} />
-      {pointer && (
-        <span className={styles.pointer}>
-          {formatDegrees(pointer.lat, "NS", 5)}, {formatDegrees(pointer.lng, "EW", 5)}
-        </span>
-      )}
+      <div className={styles.corner}>
+        {pointer && (
+          <span>
+            {formatDegrees(pointer.lat, "NS", 5)}, {formatDegrees(pointer.lng, "EW", 5)}
+          </span>
+        )}
+        {attribution && <span>{attribution}</span>}
+      </div>
     </div>
   );
 }

@@ -12,7 +12,7 @@ export interface MapViewProps {
 
 const LeafletMap = lazy(() => import("./LeafletMap"));
 
-/** A map that fills its parent and contacts no host. */
+/** A map that fills its parent. It contacts no host, but for the tiles that the server may name. */
 export function MapView(props: MapViewProps) {
   return (
     <Suspense fallback={<Loading />}>

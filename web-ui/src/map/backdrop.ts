@@ -12,7 +12,7 @@ import styles from "./map.module.css";
 const CLOSEST_OUTLINES = 8;
 const LINE_SPACING = 90;
 
-/** Under Leaflet's own panes, so that whatever is drawn later lies on top. */
+/** Under Leaflet's own panes, so that tiles and whatever is drawn lie on top. */
 function paneOptions(map: L.Map, pane: string, zIndex: number) {
   map.createPane(pane).style.zIndex = String(zIndex);
   return { pane, interactive: false };
@@ -26,7 +26,7 @@ export function addCountries(map: L.Map) {
   const polygons = features.flatMap(({ geometry }) =>
     geometry.type === "Polygon" ? [geometry.coordinates] : geometry.coordinates,
   );
-  const options = { ...paneOptions(map, "countries", 200), className: styles.country };
+  const options = { ...paneOptions(map, "countries", 150), className: styles.country };
   const countries = L.layerGroup(polygons.map((rings) => L.polygon(rings.map(unwrapRing), options))).addTo(map);
   map.on("zoomend", () => {
     const isClose = map.getZoom() > CLOSEST_OUTLINES;
@@ -37,7 +37,7 @@ export function addCountries(map: L.Map) {
 }
 
 export function addGraticule(map: L.Map) {
-  const options = paneOptions(map, "graticule", 210);
+  const options = paneOptions(map, "graticule", 160);
   const graticule = L.layerGroup().addTo(map);
 
   function addLine(from: L.LatLngTuple, to: L.LatLngTuple, text: string, className?: string) {

@@ -1,6 +1,7 @@
 import { Trash2 } from "lucide-react";
 import { useId, useState, type ReactNode } from "react";
 
+import { FencesControl } from "../../fences/FencesControl";
 import { asMap, isMap, type Tree, type TreeMap } from "../../flow";
 import { Button, Field, InlineMarkdown, Segmented, Switch } from "../../ui";
 import { withKey } from "../draft/changes";
@@ -19,6 +20,7 @@ import { TextControl } from "./TextControl";
 /** The control for any shape. A value that does not fit its shape is shown whole, as JSON. */
 export function Control(props: ControlProps) {
   const { shape, value } = props;
+  if (formatOf(shape) === "fences") return <FencesControl {...props} />;
   if (isFreeform(shape) || (!fits(shape, value) && typeof value !== "string")) return <JsonControl {...props} />;
   if (!fits(shape, value) && value !== "") return <TextControl {...props} />;
   const values = valuesOf(shape);
