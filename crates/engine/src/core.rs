@@ -1,6 +1,6 @@
 //! What all of the engine's tasks share: the ledger, and the store that it is checkpointed to.
 
-use std::{io, ops::ControlFlow};
+use std::{io, ops::ControlFlow, sync::Arc};
 
 use bytes::Bytes;
 use millrace_history::History;
@@ -37,7 +37,7 @@ impl Drop for StopOnPanic {
 
 pub struct Core {
     pub ledger: Mutex<Ledger>,
-    pub store: Store,
+    pub store: Arc<Store>,
     pub spool: Spool,
     pub history: History,
     pub values: ValueLayers,
@@ -60,7 +60,7 @@ impl Core {
             checkpoint_alarm: Mutex::new(None),
             checkpoint_signal: Notify::new(),
             activity: Notify::new(),
-            store,
+            store: Arc::new(store),
             spool,
             history,
         })

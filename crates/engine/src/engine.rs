@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::{
     task::{JoinHandle, spawn_blocking},
-    time::{Instant, sleep_until, timeout},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
@@ -26,12 +26,13 @@ pub use self::{
     status::{FlowStatus, StepStatus},
     take_out::{Disposal, Selection},
 };
-use crate::{Records, checkpoint, core::Core, runner::RunningStep};
+use crate::{Records, checkpoint, core::Core, ledger::Flush, runner::RunningStep};
 
 /// How long a call that must be on disk waits for a disk that takes no writes.
 const SYNC_PATIENCE: Duration = Duration::from_secs(10);
 /// How long sources, and then the other steps, get to finish the work in hand when the server stops.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(4);
+const FLUSH_POLL: Duration = Duration::from_millis(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -128,7 +129,7 @@ impl Engine {
 
     /// False while intake is paused because the disk is full or failing.
     pub fn takes_writes(&self) -> bool {
-        self.core.ledger.lock().takes_writes()
+        self.core.ledger.lock().takes_writes_since().is_some()
     }
 
     pub fn records(&self) -> Records {
@@ -169,8 +170,29 @@ impl Engine {
         }
     }
 
-    /// Resolves once nothing has moved, and nothing was being computed, for `quiet`.
+    /// Resolves once nothing has moved, and nothing was being computed, for `quiet`. Event-time clocks first go as far
+    /// as their idle time-outs would take them.
     pub async fn idle_for(&self, quiet: Duration) {
+        loop {
+            self.quiet_for(quiet).await;
+            let running: Vec<_> = self.steps().iter().filter(|step| step.runs_on()).map(|step| step.id).collect();
+            let moved_at = self.core.change(|ledger| {
+                ledger.flush(&running, Flush::Pause);
+                ledger.last_movement
+            });
+            let flushed = async {
+                while running.iter().any(|&step| self.core.ledger.lock().is_flushing(step)) {
+                    sleep(FLUSH_POLL).await;
+                }
+            };
+            _ = timeout(SYNC_PATIENCE, flushed).await;
+            if self.core.ledger.lock().last_movement == moved_at {
+                return;
+            }
+        }
+    }
+
+    async fn quiet_for(&self, quiet: Duration) {
         loop {
             let now = Instant::now();
             let computing = self.steps().iter().any(|step| step.computing.get() > 0);

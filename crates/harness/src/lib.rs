@@ -25,7 +25,7 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use millrace_engine::{Engine, QueueStatus, Role};
 use millrace_sdk::{
-    Content, Emission, Fault, FlowFile, Intake, Port, Processor, Sink, Source, Spool, clock,
+    Content, Emission, Fault, FlowFile, Intake, Origin, Port, Processor, Progress, Sink, Source, Spool, clock,
     plan::{Connection, Limits, Routing, Step, Target},
 };
 pub use preview::{Previewed, preview};
@@ -61,11 +61,12 @@ impl Injector {
         (injector, Step::new(INPUT_STEP, "Input", source, targets.iter().map(route).collect()))
     }
 
-    async fn send(&mut self, port: Port, file: FlowFile) -> anyhow::Result<()> {
+    async fn send(&mut self, port: Port, mut file: FlowFile) -> anyhow::Result<()> {
         let intake = match &self.intake {
             Some(intake) => intake,
             None => self.intake.insert(self.started.recv().await.context("the engine stopped")?),
         };
+        file.origin = Origin::default();
         intake.room().await;
         intake.emit(Emission { files: millrace_sdk::Sent::all_to(port, vec![file]), ..Emission::default() })?;
         Ok(())
@@ -75,10 +76,16 @@ impl Injector {
 impl Source for IdleSource {
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
         Box::pin(async move {
+            intake.report(Some(vec![Progress::always(Origin::default().partition())]));
             _ = self.0.try_send(intake.clone());
             intake.stopping().cancelled().await;
             Ok(())
         })
+    }
+
+    /// All of them share one, so that a source which a case does not use holds no clock.
+    fn has_partitions(&self) -> bool {
+        true
     }
 }
 

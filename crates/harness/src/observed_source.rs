@@ -79,8 +79,20 @@ impl Intake for ObservedIntake {
         self.inner.identity()
     }
 
+    fn first_name(&self) -> &str {
+        self.inner.first_name()
+    }
+
     fn warn(&self, cause: &str) {
         self.inner.warn(cause);
+    }
+
+    fn report(&self, partitions: Option<Vec<Progress>>) {
+        self.inner.report(partitions);
+    }
+
+    fn is_timed(&self) -> bool {
+        self.inner.is_timed()
     }
 
     fn keep_awake(&self) {

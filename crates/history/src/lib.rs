@@ -11,7 +11,12 @@ mod search;
 mod segments;
 mod trail;
 
-use std::{io, path::Path, sync::Arc};
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use foldhash::HashMap;
 use millrace_sdk::{Spool, Text};
@@ -33,19 +38,50 @@ struct Open {
     /// Where large content is linked again when it is read.
     spool: Spool,
     recorders: Mutex<HashMap<Text, Arc<Recorder>>>,
+    /// How often each flow was removed. A new flow of the same name keeps its events apart by this.
+    removals: Mutex<Vec<(Text, u64)>>,
+    removals_path: PathBuf,
+}
+
+impl Open {
+    fn new_recorder(&self, flow: &str) -> Arc<Recorder> {
+        let removals = self.removals.lock().iter().find(|(own, _)| own == flow).map(|(_, count)| *count);
+        let label = removals.map_or_else(|| flow.to_owned(), |count| format!("{flow}\u{1e}{count}"));
+        Arc::new(Recorder::new(&label, self.segments.clone()))
+    }
 }
 
 impl History {
     /// A budget of 0 deletes what there is, and keeps nothing.
     pub fn open(directory: &Path, budget: u64, spool: Spool) -> io::Result<Self> {
         let segments = Arc::new(Segments::open(directory, budget)?);
-        Ok(Self((budget > 0).then(|| Arc::new(Open { segments, spool, recorders: Mutex::default() }))))
+        let removals_path = directory.join("removed");
+        let removals = fs::read(&removals_path).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        let removals = Mutex::new(removals.unwrap_or_default());
+        let open = Open { segments, spool, recorders: Mutex::default(), removals, removals_path };
+        Ok(Self((budget > 0).then(|| Arc::new(open))))
+    }
+
+    /// Hides the flow's events for good. They leave the disk as they age out.
+    pub fn forget(&self, flow: &str) -> io::Result<()> {
+        let Some(open) = &self.0 else { return Ok(()) };
+        let mut removals = open.removals.lock();
+        match removals.iter_mut().find(|(own, _)| own == flow) {
+            Some((_, count)) => *count += 1,
+            None => removals.push((flow.into(), 1)),
+        }
+        let bytes = postcard::to_stdvec(&*removals).map_err(io::Error::other)?;
+        drop(removals);
+        open.recorders.lock().remove(flow);
+        let draft = open.removals_path.with_extension("new");
+        let mut file = File::create(&draft)?;
+        file.write_all(&bytes).and_then(|()| file.sync_all())?;
+        fs::rename(draft, &open.removals_path)
     }
 
     pub fn recorder(&self, flow: &str) -> Option<Arc<Recorder>> {
         let open = self.0.as_ref()?;
-        let new = || Arc::new(Recorder::new(flow, open.segments.clone()));
-        Some(open.recorders.lock().entry(flow.into()).or_insert_with(new).clone())
+        Some(open.recorders.lock().entry(flow.into()).or_insert_with(|| open.new_recorder(flow)).clone())
     }
 
     /// While the disk is full, the history is empty.
@@ -56,7 +92,7 @@ impl History {
     fn reader(&self, flow: &str) -> Option<search::Reader<'_>> {
         let open = self.0.as_ref()?;
         let known = open.recorders.lock().get(flow).cloned();
-        let recorder = known.unwrap_or_else(|| Arc::new(Recorder::new(flow, open.segments.clone())));
+        let recorder = known.unwrap_or_else(|| open.new_recorder(flow));
         Some(search::Reader::new(recorder, &open.spool))
     }
 

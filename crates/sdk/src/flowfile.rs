@@ -5,7 +5,7 @@ use std::{borrow::Cow, cell::Cell, fmt, sync::Arc};
 use ecow::EcoVec;
 use indexmap::IndexMap;
 
-use crate::{Content, Rows, Text, attr, attributes::Attributes, clock};
+use crate::{Content, Origin, Rows, Text, attr, attributes::Attributes, clock};
 
 /// Cloning is cheap, and keeps the `uuid`.
 #[derive(Clone)]
@@ -15,6 +15,8 @@ pub struct FlowFile {
     attributes: Attributes,
     /// The engine keeps this. Derive outputs from their input, and they inherit it.
     pub families: EcoVec<Family>,
+    /// Sources and the engine keep this.
+    pub origin: Origin,
 }
 
 /// All that descends from one FlowFile of the processor that a `Gather` follows.
@@ -28,7 +30,8 @@ pub struct Family {
 
 impl FlowFile {
     pub fn new(content: impl Into<Content>) -> Self {
-        Self { id: next_id(), content: content.into(), attributes: Attributes::default(), families: EcoVec::new() }
+        let (attributes, families, origin) = Default::default();
+        Self { id: next_id(), content: content.into(), attributes, families, origin }
     }
 
     /// A new FlowFile whose attributes are one row of `table`.
@@ -38,7 +41,13 @@ impl FlowFile {
 
     /// A FlowFile that was stored, with the id that it had.
     pub fn restore(id: u64, content: Content, table: Arc<dyn Rows>, row: u32) -> Self {
-        Self { id, content, attributes: Attributes::from_row(table, row), families: EcoVec::new() }
+        Self {
+            id,
+            content,
+            attributes: Attributes::from_row(table, row),
+            families: EcoVec::new(),
+            origin: Origin::default(),
+        }
     }
 
     /// A new FlowFile with this one's attributes.
@@ -53,6 +62,7 @@ impl FlowFile {
             content: content.into(),
             attributes: self.attributes.clone(),
             families: self.families.clone(),
+            origin: self.origin,
         }
     }
 

@@ -40,6 +40,7 @@ impl Fragments {
     pub fn piece(&mut self, content: impl Into<Content>) -> FlowFile {
         let mut piece = FlowFile::from_row(content, self.table.clone(), self.next_index);
         piece.families = self.table.parent.families.clone();
+        piece.origin = self.table.parent.origin;
         self.next_index = self.next_index.wrapping_add(1);
         piece
     }

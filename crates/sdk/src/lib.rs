@@ -41,9 +41,11 @@ pub use sent::{Sent, Trace};
 pub use settings::{ByteSize, Expr, JsonPath, Pattern, Secret, Span, limits, names_a_credential};
 pub use source::{Acknowledge, Emission, Intake, Receipt, Source};
 pub use spool::{Blob, ContentWriter, Spool};
-pub use state::{BinSize, FamilyStatus, State, Values};
+pub use state::{BinSize, BinState, FamilyStatus, State, Values};
 pub use suggest::did_you_mean;
-pub use time::{Event, Millis, SavedFile, TimeReader, TimeSettings, Timed, TimedState, Timing, time_text};
+pub use time::{
+    Event, Millis, Origin, Progress, SavedFile, TimeReader, TimeSettings, Timed, TimedState, Timing, time_text,
+};
 
 /// Everything that a processor's file usually needs.
 pub mod prelude {

@@ -11,12 +11,18 @@ use futures::future::BoxFuture;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Fault, Sent, Spool};
+use crate::{Fault, Progress, Sent, Spool};
 
 pub trait Source: Send + Sync + 'static {
     /// Runs until [`Intake::stopping`] is cancelled, then settles its acknowledgements within a few seconds and
     /// returns. Its replacement may start meanwhile. After a fault it is run again, with back-off.
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>>;
+
+    /// Whether it gives each FlowFile its [`crate::Origin`], and calls [`Intake::report`]. Any other source is one
+    /// partition, which is caught up while the source runs.
+    fn has_partitions(&self) -> bool {
+        false
+    }
 }
 
 /// A source's way into the engine. Any thread may use it.
@@ -48,8 +54,17 @@ pub trait Intake: Send + Sync {
     /// Names this processor on this data directory, the same after every restart.
     fn identity(&self) -> &str;
 
+    /// The name that this processor first had, which a rename does not change. It may hold a control character.
+    fn first_name(&self) -> &str;
+
     /// Reports trouble that the source is riding out. Repeats are thinned.
     fn warn(&self, cause: &str);
+
+    /// Which partitions it reads, before it emits anything of them, and how far it has come. `None` while it cannot say.
+    fn report(&self, partitions: Option<Vec<Progress>>);
+
+    /// Whether a step downstream works in event time, so that it is worth finding where each partition ends.
+    fn is_timed(&self) -> bool;
 
     /// Counts as movement for `--until-idle`, when data is about to come.
     fn keep_awake(&self);

@@ -16,8 +16,8 @@ pub trait Values {
     fn delete(&mut self, key: &str);
 }
 
-/// What a [`crate::Keyed`] processor keeps: values, bins of FlowFiles, and timers.
-pub trait State: Values {
+/// A processor's bins of FlowFiles.
+pub trait BinState {
     /// Keeps a FlowFile in a bin, on disk if need be, and outside any connection's limits.
     fn hold(&mut self, bin: &str, file: &FlowFile) -> Routed;
 
@@ -25,7 +25,10 @@ pub trait State: Values {
 
     /// Empties a bin, visiting its FlowFiles in the order that they were held.
     fn release(&mut self, bin: &str, visit: &mut dyn FnMut(&FlowFile) -> Result<(), Fault>) -> Result<(), Fault>;
+}
 
+/// What a [`crate::Keyed`] processor keeps: values, bins of FlowFiles, and timers.
+pub trait State: Values + BinState {
     /// Has `on_timer` called once with `key`, at `at` or soon after. Replaces any timer with that key.
     fn set_timer(&mut self, key: &str, at: Timestamp);
 

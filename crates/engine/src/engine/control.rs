@@ -38,7 +38,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Stops the flow, and deletes its queues, dead letters, timers and values. Its history ages out by itself.
+    /// Stops the flow, and deletes its queues, dead letters, timers and values. Its history is hidden.
     pub async fn remove(&self, flow: &str) -> Result<(), Error> {
         let _editing = self.editing.lock().await;
         let tasks = self.flows.lock().remove(flow).unwrap_or_default();
@@ -53,8 +53,16 @@ impl Engine {
             .off_thread(move |core| queues.into_iter().map(|id| Ok((id, core.batch_ids(id, 0, u64::MAX)?))).collect());
         let queues = with_batches.await?;
         self.core.change(|ledger| ledger.forget_flow(&Text::new(flow), queues, &gatherers));
+        for kind in [keys::VALUE, keys::JOURNAL, keys::PAGE] {
+            self.delete_all([&[kind], spaces_of(flow).as_bytes()].concat()).await?;
+        }
+        let flow = flow.to_owned();
+        Ok(self.off_thread(move |core| core.history.forget(&flow)).await?)
+    }
+
+    async fn delete_all(&self, prefix: keys::Key) -> Result<(), Error> {
         loop {
-            let prefix = [&[keys::VALUE], spaces_of(flow).as_bytes()].concat();
+            let prefix = prefix.clone();
             let keys = self.off_thread(move |core| core.store.keys(&prefix, None, VALUES_AT_ONCE)).await?;
             let is_last = keys.len() < VALUES_AT_ONCE;
             self.core.change(|ledger| ledger.forget_values(keys, &self.core.values));

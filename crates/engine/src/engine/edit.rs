@@ -188,7 +188,7 @@ impl Swap<'_> {
 
 fn member(Task { running, step, .. }: &Task) -> Member<'_> {
     let (space, signal) = (running.space.clone(), running.signal.clone());
-    Member { id: running.id, step, space, gatherer: running.gatherer, signal }
+    Member { id: running.id, step, space, gatherer: running.gatherer, signal, reading: running.reading.clone() }
 }
 
 fn check(plan: &Plan, change: &Change) -> Result<(), Error> {

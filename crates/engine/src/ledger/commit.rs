@@ -9,7 +9,10 @@ use super::{
     Batch, BatchId, Cursor, Destination, Ledger, Progress, QueueId, QueueName, Role, Size, StepId, Wiring, Work,
     acknowledgements::earliest, work::UNQUEUED,
 };
-use crate::stored::values::{self, ValueLayers, Writes};
+use crate::stored::{
+    table::TableChange,
+    values::{self, ValueLayers, Writes},
+};
 
 /// Small commits join the queue's last batch up to this weight, so that lone FlowFiles are stored and taken together.
 const JOIN_WEIGHT: usize = 256 << 10;
@@ -31,6 +34,17 @@ pub struct Transaction {
     pub timers: Vec<(Text, Option<i64>)>,
     pub forgotten: Vec<Family>,
     pub acknowledge: Acknowledge,
+    pub table: Option<TableChange>,
+    /// For a step that works in event time: when to wake it, and whether it has done the flush that it was asked for.
+    pub alarm: Option<i64>,
+    pub flushed: bool,
+}
+
+impl Transaction {
+    /// Whether all that it does is to set the alarm.
+    fn is_void(&self) -> bool {
+        self.finished.is_empty() && self.sent.is_empty() && self.values.is_empty() && self.table.is_none()
+    }
 }
 
 #[derive(Default)]
@@ -75,6 +89,13 @@ impl Ledger {
     /// `None` if the step was replaced, in which case its successor does the work again.
     /// The caller keeps `transaction`, so that finished FlowFiles are freed outside the lock.
     pub fn commit(&mut self, step: StepId, transaction: &mut Transaction, values: &ValueLayers) -> Option<Committed> {
+        if let Some(timekeeping) = self.timekeeping(step).filter(|_| transaction.used_state) {
+            timekeeping.alarm = transaction.alarm;
+            timekeeping.flush.take_if(|_| transaction.flushed);
+            if transaction.is_void() {
+                return Some(Committed { receipt: Receipt::READY, dead: None });
+            }
+        }
         let wiring = self.steps.remove(&step)?;
         let now = Instant::now();
         self.changed_at.get_or_insert(now);
@@ -279,6 +300,12 @@ impl Ledger {
             self.value_weight +=
                 transaction.values.iter().map(|(key, value)| values::weight(key, value.as_ref())).sum::<usize>();
             values.commit(std::mem::take(&mut transaction.values));
+        }
+        if let Some(change) = &mut transaction.table {
+            let pages = change.pages.iter().flat_map(|(_, page)| page).map(|page| page.len());
+            self.value_weight += change.journal.len() + pages.sum::<usize>();
+            self.journals.append(&wiring.space, change);
+            self.records.append(&mut change.pages);
         }
         for (key, at) in transaction.finished.timers.drain(..) {
             // A family may have settled while its time-out ran, and set the same timer again.

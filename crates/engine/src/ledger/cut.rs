@@ -10,7 +10,7 @@ use super::{Batch, BatchId, Ledger, QueueId, SPILL_WEIGHT};
 use crate::stored::{
     encode,
     keys::{self, Key},
-    values::{ValueLayers, Writes},
+    values::{ValueLayers, Writes, now},
 };
 
 /// How long a change waits for a checkpoint when nobody is waiting for one. What is delivered sooner is never written.
@@ -77,6 +77,7 @@ impl Ledger {
             }
         }
         self.timers.cut(&mut cut.records);
+        self.journals.cut(&mut cut.records);
         self.families.cut(&mut cut.records);
         if !cut.records.is_empty() || !cut.batches.is_empty() {
             cut.records.push((vec![keys::LAST_ID], Some(encode(&self.last_id))));
@@ -103,12 +104,14 @@ impl Ledger {
         }
     }
 
-    pub fn takes_writes(&self) -> bool {
-        !self.intake_paused
+    /// `None` while intake is paused.
+    pub fn takes_writes_since(&self) -> Option<i64> {
+        (!self.intake_paused).then_some(self.intake_resumed_at)
     }
 
     pub fn pause_intake(&mut self, paused: bool) {
         if mem::replace(&mut self.intake_paused, paused) && !paused {
+            self.intake_resumed_at = now();
             self.wake_all();
         }
     }

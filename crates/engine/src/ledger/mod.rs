@@ -12,12 +12,14 @@ mod batch;
 mod commit;
 mod cut;
 mod families;
+mod journals;
 mod names;
 mod queue;
 mod retire;
 mod rewire;
 mod take;
 mod timers;
+mod upstream;
 mod view;
 mod work;
 
@@ -28,7 +30,10 @@ use foldhash::{HashMap, HashSet};
 use millrace_sdk::Text;
 use tokio::{sync::Notify, time::Instant};
 
-use self::{acknowledgements::Acknowledgements, families::Families, names::Bins, queue::Queue, timers::Timers};
+use self::{
+    acknowledgements::Acknowledgements, families::Families, journals::Journals, names::Bins, queue::Queue,
+    timers::Timers, upstream::Timekeeping,
+};
 pub use self::{
     amend::Pick,
     batch::{Batch, Cursor, Progress},
@@ -37,9 +42,10 @@ pub use self::{
     names::{FlowRecord, Renames, space, spaces_of},
     queue::{QueueName, QueueRecord, Role, Size},
     retire::{Leftovers, SWEEPER, takes_input},
-    rewire::{Member, targets},
+    rewire::{Member, is_origin, targets},
     take::{Load, Room, Taken},
     timers::TimerRecord,
+    upstream::{Flush, Reading, Report, Tail, Upstream},
     view::{Position, QueueStatus, View},
     work::Work,
 };
@@ -66,6 +72,7 @@ pub struct Ledger {
     flows: HashMap<Text, FlowRecord>,
     steps: HashMap<StepId, Wiring>,
     pub timers: Timers,
+    pub journals: Journals,
     pub families: Families,
     acknowledgements: Acknowledgements,
     last_id: u64,
@@ -92,6 +99,7 @@ pub struct Ledger {
     changed_at: Option<Instant>,
     /// Whether the disk is failing or full.
     intake_paused: bool,
+    intake_resumed_at: i64,
     pub last_movement: Instant,
 }
 
@@ -124,6 +132,10 @@ struct Wiring {
     reaches: Vec<u64>,
     /// Its own id as a gatherer.
     gatherer: Option<u64>,
+    /// Present if it works in event time.
+    timekeeping: Option<Timekeeping>,
+    /// It or a step downstream does.
+    is_timed: bool,
 }
 
 enum Destination {
@@ -147,6 +159,7 @@ impl Ledger {
             flows: HashMap::default(),
             steps: HashMap::default(),
             timers: Timers::default(),
+            journals: Journals::default(),
             families: Families::default(),
             acknowledgements: Acknowledgements::default(),
             last_id,
@@ -164,6 +177,7 @@ impl Ledger {
             writing_value_weight: 0,
             changed_at: None,
             intake_paused: false,
+            intake_resumed_at: 0,
             last_movement: Instant::now(),
         }
     }
@@ -192,6 +206,10 @@ impl Ledger {
         let ends =
             |wiring: &Wiring| matches!(wiring.destination(port), Destination::Queues(queues) if queues.is_empty());
         self.steps.get(&step).is_some_and(ends)
+    }
+
+    pub fn is_timed(&self, step: StepId) -> bool {
+        self.steps.get(&step).is_some_and(|wiring| wiring.is_timed)
     }
 
     pub fn wake_all(&self) {

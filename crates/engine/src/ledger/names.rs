@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use millrace_sdk::{
-    Text,
+    Processor, Text,
     plan::{Following, Step},
 };
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ pub(super) fn type_in(space: &str) -> &str {
 pub struct FlowRecord {
     /// By name, where the home is not the name.
     homes: BTreeMap<Text, Text>,
-    /// By home. Only a flow with a gatherer has them.
+    /// By home. Only a flow with a gatherer or event time has them.
     shapes: BTreeMap<Text, Shape>,
 }
 
@@ -143,6 +143,9 @@ impl Ledger {
         let mut record = self.flows.get(flow).cloned().unwrap_or_default();
         let names: HashMap<_, _> = steps.iter().map(|step| (record.home(&step.name), step.name.clone())).collect();
         let mut old = std::mem::take(&mut record.shapes);
+        // An invalid step may have been one that works in event time.
+        let had_shapes = !old.is_empty();
+        let needs_shapes = |step: &Step| matches!(step.processor, Processor::Timed(_)) || (step.stopped && had_shapes);
         for step in steps.iter_mut() {
             let home = record.home(&step.name);
             let mut shape = Shape {
@@ -158,7 +161,7 @@ impl Ledger {
             }
             record.shapes.insert(home, shape);
         }
-        if steps.iter().all(|step| step.following.is_none()) {
+        if steps.iter().all(|step| step.following.is_none() && !needs_shapes(step)) {
             record.shapes.clear();
         }
         self.keep_flow(flow, record);

@@ -175,6 +175,7 @@ impl Ledger {
             self.lighten(|ledger| ledger.remove_queue(id));
         }
         self.timers.cancel_all(&spaces_of(flow));
+        self.journals.forget(&spaces_of(flow));
         gatherers.iter().for_each(|&gatherer| self.families.forget_all(gatherer));
         self.keep_flow(flow, FlowRecord::default());
     }

@@ -4,14 +4,18 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 use millrace_sdk::{
-    Text,
+    Processor, Text,
     plan::{Connection, Limits, Step, Target},
 };
-use petgraph::{algo::tarjan_scc, graphmap::DiGraphMap, visit::Dfs};
+use petgraph::{
+    algo::tarjan_scc,
+    graphmap::DiGraphMap,
+    visit::{Dfs, Walker},
+};
 use tokio::{sync::Notify, time::Instant};
 
 use super::{
-    Destination, Follower, Ledger, QueueId, QueueName, Role, SWEEPER, StepId, Wiring,
+    Destination, Follower, Ledger, QueueId, QueueName, Reading, Role, SWEEPER, StepId, Timekeeping, Upstream, Wiring,
     retire::{swept_by, takes_input},
 };
 
@@ -22,12 +26,18 @@ pub struct Member<'a> {
     pub space: Text,
     pub gatherer: u64,
     pub signal: Arc<Notify>,
+    pub reading: Arc<Reading>,
 }
 
 impl Member<'_> {
     fn gatherer(&self) -> Option<u64> {
         self.step.following.as_ref().map(|_| self.gatherer)
     }
+}
+
+/// Whether FlowFiles begin at this step.
+pub fn is_origin(step: &Step) -> bool {
+    !takes_input(step) || step.schedule.is_some()
 }
 
 /// Where the step's routes lead, once for each relationship.
@@ -71,6 +81,12 @@ impl Ledger {
         let reaches = gatherers_in_reach(&graph, members);
 
         let mut wirings: Vec<_> = members.iter().map(|member| Wiring::unconnected(flow, member)).collect();
+        for position in (0..members.len()).filter(|&own| matches!(members[own].step.processor, Processor::Timed(_))) {
+            let upstream = Arc::new(Upstream::of(position, &graph, members));
+            wirings[position].timekeeping = Some(Timekeeping { upstream, alarm: Some(0), flush: None });
+            let reversed = petgraph::visit::Reversed(&graph);
+            Dfs::new(reversed, position).iter(reversed).for_each(|before| wirings[before].is_timed = true);
+        }
         for Wanted { name, from, to, relationships, limits } in wanted {
             let role = name.role.clone();
             let id = self.queue_named(name);
@@ -132,6 +148,10 @@ impl Ledger {
             queue.reset_taken();
         }
         self.steps.insert(new, wiring);
+        for timekeeping in self.steps.values_mut().filter_map(|wiring| wiring.timekeeping.as_mut()) {
+            timekeeping.upstream = Arc::new(timekeeping.upstream.with_step_replaced(old, new));
+            timekeeping.alarm = Some(0);
+        }
         new
     }
 
@@ -181,6 +201,8 @@ impl Wiring {
             followers: Vec::new(),
             reaches: Vec::new(),
             gatherer: member.gatherer(),
+            timekeeping: None,
+            is_timed: false,
         }
     }
 }

@@ -45,7 +45,7 @@ enum Head {
 }
 
 impl Ledger {
-    /// Up to `limit` FlowFiles or timers. With a limit of 0, only what has expired.
+    /// Up to `limit` FlowFiles or timers. With a limit of 0, only what has expired. An alarm gives empty work.
     pub fn take(&mut self, step: StepId, limit: usize, with_timers: bool) -> Taken {
         self.remove_drained_inboxes(step);
         let instant = Instant::now();
@@ -72,6 +72,9 @@ impl Ledger {
             }
             wake_by(next);
         }
+
+        let alarm = wiring.alarm().filter(|_| limit > 0 && with_timers);
+        alarm.into_iter().for_each(&mut wake_by);
 
         // What an edit left over is older than anything in the connection that replaced it.
         let leftovers = wiring.leftovers.len().min(INBOXES_AT_ONCE);
@@ -117,7 +120,11 @@ impl Ledger {
                 size += part_size;
             }
         }
-        if work.is_empty() { Taken::Nothing(wake_at) } else { Taken::Work(work) }
+        if work.is_empty() && alarm.is_none_or(|alarm| now() < alarm) {
+            Taken::Nothing(wake_at)
+        } else {
+            Taken::Work(work)
+        }
     }
 
     /// Opens the batches that a [`Load`] asked for. `lost` of them were damaged.
@@ -161,7 +168,9 @@ impl Ledger {
 
     /// Whether the step has something to do, and no full queue stops it.
     pub fn has_work(&self, step: StepId) -> bool {
-        let has_timer = || self.steps.get(&step).is_some_and(|wiring| !self.due_timers(wiring, 1).is_empty());
+        let is_due =
+            |wiring: &Wiring| wiring.alarm().is_some_and(|at| at <= now()) || !self.due_timers(wiring, 1).is_empty();
+        let has_timer = || self.steps.get(&step).is_some_and(is_due);
         self.has_room(step) && (self.has_input(step) || has_timer())
     }
 
@@ -182,7 +191,7 @@ impl Ledger {
                 self.timers.set(&wiring.space, key, Some(0));
             }
         }
-        self.wake_all();
+        self.flush(steps, super::Flush::End);
     }
 
     /// For the FlowFiles of `work` whose split was interrupted: their positions, and the pieces already committed.

@@ -25,7 +25,7 @@ use super::{
 use crate::ledger::{Cursor, Size, Transaction, Work};
 
 /// More content than this, or a last batch that took longer than this, would hold up the other tasks on a thread.
-const LIGHT_BYTES: u64 = 600 << 10;
+pub const LIGHT_BYTES: u64 = 600 << 10;
 const LIGHT_TIME: Duration = Duration::from_millis(5);
 /// After a batch that took this long the next step goes first, while the outputs are in the CPU's cache.
 const YIELD_TIME: Duration = Duration::from_micros(50);
@@ -215,7 +215,7 @@ impl Pass {
 }
 
 #[inline]
-fn guarded(run: impl FnOnce() -> Result<(), Fault>) -> Result<(), Fault> {
+pub fn guarded(run: impl FnOnce() -> Result<(), Fault>) -> Result<(), Fault> {
     catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| Err(panicked(panic)))
 }
 

@@ -5,7 +5,9 @@ use std::{mem, ops::ControlFlow, time::Duration};
 use bytes::Bytes;
 use foldhash::HashMap;
 use jiff::Timestamp;
-use millrace_sdk::{BinSize, Family, FamilyStatus, Fault, FlowFile, Output, Routed, State, Text, Trace, Values};
+use millrace_sdk::{
+    BinSize, BinState, Family, FamilyStatus, Fault, FlowFile, Output, Routed, State, Text, Trace, Values,
+};
 
 use super::RunningStep;
 use crate::{
@@ -70,6 +72,9 @@ impl<'a> KeyedState<'a> {
             *out.trace() = self.trace.take().filter(|_| !is_held);
         }
         let Self { kept, staged, .. } = self;
+        if staged.is_empty() {
+            return Ok(());
+        }
         kept.values.extend(staged.values.drain());
         kept.timers.append(&mut staged.timers);
         kept.forgotten.append(&mut staged.forgotten);
@@ -104,6 +109,10 @@ impl<'a> KeyedState<'a> {
 }
 
 impl Changes {
+    fn is_empty(&self) -> bool {
+        self.values.is_empty() && self.bins.is_empty() && self.timers.is_empty() && self.forgotten.is_empty()
+    }
+
     fn clear(&mut self) {
         self.values.clear();
         self.bins.clear();
@@ -127,7 +136,7 @@ impl Values for KeyedState<'_> {
     }
 }
 
-impl State for KeyedState<'_> {
+impl BinState for KeyedState<'_> {
     fn hold(&mut self, bin: &str, file: &FlowFile) -> Routed {
         let mut file = file.clone();
         if let Some(arrived) = self.family_of(&file) {
@@ -181,7 +190,9 @@ impl State for KeyedState<'_> {
         *staged = Bin { released: mem::take(&mut staged.released).or(Some(released)), ..Bin::default() };
         Ok(())
     }
+}
 
+impl State for KeyedState<'_> {
     fn set_timer(&mut self, key: &str, at: Timestamp) {
         self.staged.timers.push((key.into(), Some(at.as_millisecond())));
     }

@@ -10,6 +10,7 @@ mod schedule;
 mod sink;
 mod source;
 mod step;
+mod timed;
 mod trails;
 
 use std::{sync::Arc, time::Duration};
@@ -38,7 +39,7 @@ pub async fn run(step: Arc<RunningStep>, processor: Processor) {
         match processor {
             Processor::Transform(transform) => compute::run(&step, compute::Logic::Transform(transform)).await,
             Processor::Keyed(keyed) => compute::run(&step, compute::Logic::Keyed(keyed)).await,
-            Processor::Timed(_) => step.warn("event time is not supported"),
+            Processor::Timed(timed) => timed::run(&step, timed).await,
             Processor::Call(call) => call::run(&step, &*call).await,
             Processor::Sink(sink) => sink::run(&step, &*sink).await,
             Processor::Source(source) => source::run(&step, source).await,

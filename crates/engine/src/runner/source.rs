@@ -12,7 +12,7 @@ use std::{
 
 use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture};
-use millrace_sdk::{Emission, Fault, Intake, Receipt, Source, Spool};
+use millrace_sdk::{Emission, Fault, Intake, Progress, Receipt, Source, Spool};
 use tokio::{
     sync::Mutex,
     time::{Instant, sleep},
@@ -50,16 +50,30 @@ pub async fn run(step: &Arc<RunningStep>, source: Arc<dyn Source>) {
 
 async fn run_until_stopped(step: &Arc<RunningStep>, source: Arc<dyn Source>) {
     let identity = format!("{}-{:016x}", &step.core.identity[..16], step.gatherer);
-    let intake =
-        Arc::new(StepIntake { step: step.clone(), identity, ticker: Mutex::default(), ticked: AtomicBool::new(false) });
+    let has_partitions = source.has_partitions();
+    let intake = Arc::new(StepIntake {
+        step: step.clone(),
+        identity,
+        has_partitions,
+        ticker: Mutex::default(),
+        ticked: AtomicBool::new(false),
+    });
     let mut backoff = Backoff::new(step);
     loop {
         let running = AssertUnwindSafe(async { source.clone().run(intake.clone()).await });
         let Err(fault) = running.catch_unwind().await.unwrap_or_else(|panic| Err(panicked(panic))) else { return };
         // A source has no FlowFile to fail, so it never gives up.
         backoff.give_up(fault.cause());
+        if has_partitions {
+            step.report(None)
+        } else {
+            step.report_connected(false)
+        }
         if !backoff.wait(fault.cause(), None).await {
             return;
+        }
+        if !has_partitions {
+            step.report_connected(true);
         }
     }
 }
@@ -67,6 +81,7 @@ async fn run_until_stopped(step: &Arc<RunningStep>, source: Arc<dyn Source>) {
 struct StepIntake {
     step: Arc<RunningStep>,
     identity: String,
+    has_partitions: bool,
     ticker: Mutex<Ticker>,
     ticked: AtomicBool,
 }
@@ -91,7 +106,10 @@ impl Intake for StepIntake {
         })
     }
 
-    fn emit(&self, emission: Emission) -> Result<Receipt, Fault> {
+    fn emit(&self, mut emission: Emission) -> Result<Receipt, Fault> {
+        if !self.has_partitions {
+            emission.files.files_mut().iter_mut().for_each(|file| file.origin = self.step.origin);
+        }
         let write = |(key, value): (String, Option<Bytes>)| {
             (keys::named(keys::VALUE, &self.step.space, &key), value.map(|bytes| Value::new(bytes, None)))
         };
@@ -145,8 +163,20 @@ impl Intake for StepIntake {
         &self.identity
     }
 
+    fn first_name(&self) -> &str {
+        &self.step.home
+    }
+
     fn warn(&self, cause: &str) {
         self.step.warn(cause);
+    }
+
+    fn report(&self, partitions: Option<Vec<Progress>>) {
+        self.step.report(partitions);
+    }
+
+    fn is_timed(&self) -> bool {
+        self.step.core.ledger.lock().is_timed(self.step.id)
     }
 
     fn keep_awake(&self) {

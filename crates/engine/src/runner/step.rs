@@ -12,7 +12,7 @@ use std::{
 use futures::future::OptionFuture;
 use millrace_history::{BORN, Recorder};
 use millrace_sdk::{
-    Content, Fault, FlowFile, Output, PieceCommitter, Port, Processor, Receipt, Schedule, Text, attr,
+    Content, Fault, FlowFile, Origin, Output, PieceCommitter, Port, Processor, Progress, Receipt, Schedule, Text, attr,
     plan::{Retry, Routing, Secrets, Step, Target},
 };
 use parking_lot::Mutex;
@@ -30,7 +30,7 @@ use super::{
 };
 use crate::{
     core::Core,
-    ledger::{Room, SWEEPER, StepId, Transaction, Work, space},
+    ledger::{Reading, Report, Room, SWEEPER, StepId, Transaction, Work, is_origin, space},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +71,9 @@ pub struct RunningStep {
     pub space: Text,
     /// Its id in the families that it gathers, if it gathers any.
     pub gatherer: u64,
+    /// Of the FlowFiles that begin here, unless it has partitions.
+    pub origin: Origin,
+    pub reading: Arc<Reading>,
     pub type_name: &'static str,
     pub fingerprint: u64,
     pub is_source: bool,
@@ -109,9 +112,11 @@ impl RunningStep {
     pub fn new(id: StepId, place: Place, step: &Step, mode: Mode) -> Self {
         let Place { core, flow, home, secrets, meter, signal } = place;
         let space = space(&flow, &home, step.type_name);
-        Self {
+        let running = Self {
             id,
             mode,
+            origin: Origin::new(Origin::partition_named(&space), false, None),
+            reading: Arc::default(),
             recorder: core.history.recorder(&flow),
             core,
             flow,
@@ -143,7 +148,9 @@ impl RunningStep {
             troubles: Thinned::default(),
             dead_letters: Thinned::default(),
             expiries: Thinned::default(),
-        }
+        };
+        running.open(step);
+        running
     }
 
     /// Another start of the same step.
@@ -156,7 +163,26 @@ impl RunningStep {
             meter: self.meter.clone(),
             signal: self.signal.clone(),
         };
-        Self::new(id, place, step, mode)
+        let running = Self { reading: self.reading.clone(), ..Self::new(id, place, step, mode) };
+        running.open(step);
+        running
+    }
+
+    fn open(&self, step: &Step) {
+        let has_partitions = matches!(&step.processor, Processor::Source(source) if source.has_partitions());
+        if is_origin(step) && !has_partitions {
+            self.report_connected(self.mode == Mode::Continuous);
+        }
+    }
+
+    /// For a step that is one partition.
+    pub fn report_connected(&self, is_connected: bool) {
+        let progress = Progress::always(self.origin.partition());
+        self.report(Some(vec![Progress { caught_up: progress.caught_up.filter(|_| is_connected), ..progress }]));
+    }
+
+    pub fn report(&self, partitions: Option<Vec<Progress>>) {
+        *self.reading.0.lock() = partitions.map(|partitions| Report { partitions, stop: self.stop.clone() });
     }
 
     /// Whether it can go on as `step`, with at most its routes changed.
@@ -192,6 +218,7 @@ impl RunningStep {
 
     pub fn new_tick(&self) -> FlowFile {
         let mut tick = FlowFile::new(Content::default());
+        tick.origin = self.origin;
         if self.recorder.as_ref().is_some_and(|recorder| recorder.admit(1) == 1) {
             tick.set_mark(BORN);
         }
@@ -287,7 +314,7 @@ fn outlets(step: &Step) -> Arc<[Outlet]> {
 
 /// Only computing steps skip outputs that would end: they are cheap to restart when that changes.
 fn wanted_ports(step: &Step) -> Arc<[bool]> {
-    let computes = matches!(step.processor, Processor::Transform(_) | Processor::Keyed(_));
+    let computes = matches!(step.processor, Processor::Transform(_) | Processor::Keyed(_) | Processor::Timed(_));
     (0..)
         .zip(&step.routes)
         .map(|(port, routing)| !computes || Port(port) == Port::FAILURE || routing.target != Target::END)

@@ -6,7 +6,7 @@ use std::{borrow::Cow, io, ops::Range, sync::Arc};
 
 use bytes::Bytes;
 use indexmap::IndexSet;
-use millrace_sdk::{Blob, Content, Family, FlowFile, Rows, Text};
+use millrace_sdk::{Blob, Content, Family, FlowFile, Origin, Rows, Text};
 use serde::{Deserialize, Serialize};
 
 use super::damaged;
@@ -22,6 +22,7 @@ struct Header {
 struct StoredFile {
     id: u64,
     families: Vec<(u64, u64)>,
+    origin: Origin,
     content: StoredContent,
 }
 
@@ -75,7 +76,7 @@ pub fn encode(files: &[FlowFile], queued_at: i64) -> (Bytes, Vec<Arc<Blob>>) {
             }
         };
         let families = file.families.iter().map(|family| (family.gatherer, family.root)).collect();
-        header.files.push(StoredFile { id: file.id(), families, content });
+        header.files.push(StoredFile { id: file.id(), families, origin: file.origin, content });
     }
     header.table.names = names.into_iter().collect();
 
@@ -104,6 +105,7 @@ pub fn decode(record: &Bytes, blobs: &[Arc<Blob>]) -> io::Result<(Vec<FlowFile>,
         let content = content.ok_or_else(|| damaged("a FlowFile's content is missing"))?;
         let mut file = FlowFile::restore(stored.id, content, table.clone(), row);
         file.families = stored.families.into_iter().map(|(gatherer, root)| Family { gatherer, root }).collect();
+        file.origin = stored.origin;
         files.push(file);
     }
     if !contents.is_empty() {

@@ -8,6 +8,8 @@ pub const BATCH: u8 = b'b';
 pub const CONTENT_FILES: u8 = b'c';
 pub const FAMILY: u8 = b'f';
 pub const IDENTITY: u8 = b'i';
+pub const JOURNAL: u8 = b'j';
+pub const PAGE: u8 = b'k';
 pub const LAST_ID: u8 = b'n';
 pub const PROGRESS: u8 = b'p';
 pub const QUEUE: u8 = b'q';
@@ -26,6 +28,15 @@ pub fn numbered(kind: u8, ids: &[u64]) -> Key {
 /// The id at `position` of a [`numbered`] key.
 pub fn id_at(key: &[u8], position: usize) -> u64 {
     key[1..].as_chunks().0.get(position).map_or(0, |id| u64::from_be_bytes(*id))
+}
+
+pub fn with_id(prefix: &[u8], id: u64) -> Key {
+    [prefix, &id.to_be_bytes()].concat()
+}
+
+/// Of a key from [`with_id`].
+pub fn last_id(key: &[u8]) -> u64 {
+    key.last_chunk().map_or(0, |id| u64::from_be_bytes(*id))
 }
 
 pub fn named(kind: u8, space: &str, name: &str) -> Key {

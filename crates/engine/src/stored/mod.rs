@@ -6,6 +6,8 @@
 //! | `c` batch | the content files that the batch refers to |
 //! | `f` gatherer root | a family's counts |
 //! | `i` | this directory's identity |
+//! | `j` space 0 serial | the changes that one checkpoint found in a step's table |
+//! | `k` space 0 hash | a page of that table |
 //! | `n` | the last queue or batch id given out |
 //! | `p` queue batch | which of the batch's FlowFiles are finished |
 //! | `q` queue | a queue's name and size |
@@ -19,7 +21,9 @@
 pub mod batch;
 pub mod content_files;
 pub mod keys;
+pub mod page;
 pub mod recovery;
+pub mod table;
 pub mod values;
 
 use std::io;

@@ -28,6 +28,7 @@ pub fn ledger(store: &Store) -> io::Result<Ledger> {
     for (key, counts) in records(store, keys::FAMILY)? {
         ledger.families.restore(Family { gatherer: keys::id_at(&key, 0), root: keys::id_at(&key, 1) }, counts);
     }
+    store.keys(&[keys::JOURNAL], None, usize::MAX)?.iter().for_each(|key| ledger.journals.restore(key));
     Ok(ledger)
 }
 

@@ -200,3 +200,19 @@ fn damage_costs_only_the_events_that_it_touches() {
         }
     });
 }
+
+#[test]
+fn a_new_flow_does_not_show_the_events_of_a_removed_one_with_its_name() {
+    check(async {
+        let mut rig = Rig::with_history(BUDGET);
+        rig.apply(rig.chain([])).await;
+        rig.inlet.send(["old"]).await.unwrap();
+        rig.engine.remove("flow").await.unwrap();
+        rig.apply(rig.chain([])).await;
+        rig.inlet.send(["new"]).await.unwrap();
+        for _ in 0..2 {
+            assert_eq!(Vec::from_iter(at(&rig, "in").iter().map(|event| text(&event.outputs[0].1))), ["new"]);
+            rig.crash(1);
+        }
+    });
+}

@@ -3,6 +3,7 @@
 mod control;
 mod durability;
 mod edits;
+mod event_time;
 mod flowing;
 mod history;
 mod queues;

@@ -4,7 +4,7 @@ use std::{borrow::Cow, ops::Range};
 
 use millrace_sdk::prelude::*;
 
-use super::native::Message;
+use super::{ends::Ends, native::Message};
 use crate::message::{self, Header};
 
 /// Messages that follow each other in one partition.
@@ -12,6 +12,7 @@ pub struct Run {
     pub topic: Text,
     pub partition: i32,
     pub next_offset: i64,
+    id: u32,
 }
 
 #[derive(Default)]
@@ -37,14 +38,15 @@ pub struct Fetched {
 }
 
 impl Fetched {
-    pub fn new(messages: &[Message]) -> Self {
+    pub fn new(messages: &[Message], ends: &Ends) -> Self {
         let mut table = Table { rows: Vec::with_capacity(messages.len()), ..Table::default() };
         let mut payloads = Vec::with_capacity(messages.iter().filter_map(Message::payload).map(<[u8]>::len).sum());
         let mut current = None;
         for message in messages {
             let place = Some((message.topic_handle(), message.partition()));
             if std::mem::replace(&mut current, place) != place {
-                table.runs.push(Run { topic: message.topic().into(), partition: message.partition(), next_offset: 0 });
+                let place = (message.topic().into(), message.partition());
+                table.runs.push(Run { id: ends.id_of(&place), topic: place.0, partition: place.1, next_offset: 0 });
             }
             let run = table.runs.len() - 1;
             table.runs[run].next_offset = message.offset() + 1;
@@ -60,7 +62,10 @@ impl Fetched {
         let (table, mut payloads) = (Arc::new(table), Bytes::from(payloads));
         let file = |(row, message): (usize, &Message)| {
             let content = payloads.split_to(message.payload().map_or(0, <[u8]>::len));
-            FlowFile::from_row(content, table.clone(), row as u32)
+            let mut file = FlowFile::from_row(content, table.clone(), row as u32);
+            let row = &table.rows[row];
+            file.origin = Origin::new(table.runs[row.run].id, row.key.is_some(), Some(row.timestamp));
+            file
         };
         Self { files: Sent::all_to(super::Route::Success, messages.iter().enumerate().map(file).collect()), table }
     }

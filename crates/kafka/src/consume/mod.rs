@@ -1,3 +1,4 @@
+mod ends;
 mod expectation;
 mod fetched;
 mod native;
@@ -26,7 +27,7 @@ pub struct ConsumeKafka {
     service: Option<String>,
     /// The topics to read. A name that starts with `^` is a regular expression.
     topics: Vec<String>,
-    /// The consumer group. By default `millrace.FLOW.PROCESSOR`.
+    /// The consumer group. By default `millrace.FLOW.PROCESSOR`, which stays the same if it is renamed in the editor.
     group: Option<String>,
     /// Where to start in a partition for which the group has no offset: `earliest` (the default), `latest`, or a time
     /// such as `2025-10-14T07:00:00Z`, which is in UTC if it has no offset.
@@ -89,7 +90,9 @@ struct Subscription {
     start: Start,
     /// What is left of `limit`, which a reconnection does not renew.
     remaining: std::sync::atomic::AtomicU64,
-    turn: Arc<Turn>,
+    flow: String,
+    /// Each processor's [`Turn`], by its identity.
+    turns: Arc<Shared>,
 }
 
 #[derive(Default)]
@@ -117,12 +120,11 @@ impl Definition for ConsumeKafka {
         plain.try_for_each(|topic| message::check_topic(topic)).map_err(|cause| Invalid::new("topics", cause))?;
 
         let mut config = cluster.config(DEFAULTS, self.properties)?;
-        let group = self.group.or(config.get("group.id").map(String::from));
-        let group = group.unwrap_or_else(|| format!("millrace.{}.{}", build.flow, build.name.replace('/', ".")));
-        if group.is_empty() {
+        self.group.into_iter().for_each(|group| _ = config.set("group.id", group));
+        if config.get("group.id") == Some("") {
             return Err(Invalid::new("group", "a consumer group needs a name"));
         }
-        config.set("group.id", group).set("enable.partition.eof", "true");
+        config.set("enable.partition.eof", "true");
         if config.get("fetch.max.bytes").is_none() {
             // A fetch this small is still in the CPU's cache when it is read. librdkafka wants room for one message.
             let largest = config.get("message.max.bytes").and_then(|bytes| bytes.parse().ok()).unwrap_or(0);
@@ -151,7 +153,8 @@ impl Definition for ConsumeKafka {
             config,
             topics,
             remaining: self.limit.unwrap_or(u64::MAX).into(),
-            turn: build.shared.get_or_make(&format!("{}/{}", build.flow, build.name), Turn::default),
+            flow: build.flow.into(),
+            turns: build.shared.get_or_make("ConsumeKafka", Shared::default),
         }))
     }
 }
@@ -181,11 +184,16 @@ impl Source for Subscription {
             }
         })
     }
+
+    fn has_partitions(&self) -> bool {
+        true
+    }
 }
 
 impl Subscription {
     async fn read_on_a_thread(self: Arc<Self>, intake: Arc<dyn Intake>, expectation: Expectation) -> Result<(), Fault> {
-        let turn = tokio::time::timeout(HANDOVER, self.turn.0.clone().lock_owned()).await;
+        let turn = self.turns.get_or_make(intake.identity(), Turn::default);
+        let turn = (tokio::time::timeout(HANDOVER, turn.0.clone().lock_owned()).await, turn);
         let (runtime, (done, finished)) = (tokio::runtime::Handle::current(), oneshot::channel());
         std::thread::Builder::new().name("kafka-consume".into()).spawn(move || {
             let _runtime = runtime.enter();

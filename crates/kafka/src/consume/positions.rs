@@ -152,7 +152,7 @@ pub fn partitions(list: &TopicPartitionList) -> impl Iterator<Item = Partition> 
     list.elements().into_iter().map(|element| (element.topic().into(), element.partition()))
 }
 
-fn list(offsets: impl Iterator<Item = (Partition, Offset)>) -> TopicPartitionList {
+pub fn list(offsets: impl Iterator<Item = (Partition, Offset)>) -> TopicPartitionList {
     let mut list = TopicPartitionList::new();
     for ((topic, partition), offset) in offsets {
         list.add_partition_offset(&topic, partition, offset).expect("no offset here is negative");
@@ -161,7 +161,7 @@ fn list(offsets: impl Iterator<Item = (Partition, Offset)>) -> TopicPartitionLis
 }
 
 /// Those that are numbers.
-fn offsets(list: &TopicPartitionList) -> KafkaResult<HashMap<Partition, i64>> {
+pub fn offsets(list: &TopicPartitionList) -> KafkaResult<HashMap<Partition, i64>> {
     let mut offsets = HashMap::new();
     for element in list.elements() {
         element.error()?;

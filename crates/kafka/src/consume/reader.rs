@@ -1,6 +1,6 @@
 //! The thread that reads from Kafka into the engine.
 
-use std::{collections::HashSet, sync::atomic::Ordering::Relaxed, time::Instant};
+use std::{collections::HashSet, sync::atomic::Ordering::Relaxed, thread, time::Instant};
 
 use jiff::Timestamp;
 use millrace_sdk::prelude::*;
@@ -12,9 +12,11 @@ use rdkafka::{
     types::RDKafkaErrorCode,
 };
 use tokio::{runtime::Handle, time::timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Start, Subscription,
+    ends::Ends,
     expectation::Expectation,
     fetched::Fetched,
     native::{Message, MessageQueue, is_member},
@@ -36,6 +38,7 @@ const BATCH_BYTES: usize = 400 << 10;
 pub struct Member {
     intake: Arc<dyn Intake>,
     expectation: Expectation,
+    ends: Ends,
     began: Timestamp,
     state: Mutex<MemberState>,
     /// Made from the consumer, which owns this, and dropped before it.
@@ -61,6 +64,10 @@ pub fn read(
     expectation: Expectation,
 ) -> (Result<(), Fault>, Option<BaseConsumer<Member>>) {
     let mut config = subscription.config.clone();
+    if config.get("group.id").is_none() {
+        let name = intake.first_name().replace(|letter: char| letter == '/' || letter.is_control(), ".");
+        config.set("group.id", format!("millrace.{}.{name}", subscription.flow));
+    }
     if config.get("group.instance.id").is_none() {
         // After a crash the group hands the partitions straight back, instead of waiting out the old member.
         // It would do so even if the topics had changed meanwhile, so they are part of the name.
@@ -77,14 +84,23 @@ pub fn read(
         last_error: None,
         fatal: None,
     });
-    let member = Member { intake, expectation, began: Timestamp::now(), state, queue: Mutex::default() };
+    let ends = Ends::new(intake.clone());
+    let member = Member { intake, expectation, ends, began: Timestamp::now(), state, queue: Mutex::default() };
     let consumer: BaseConsumer<Member> = match config.create_with_context(member) {
         Ok(consumer) => consumer,
         Err(error) => return (Err(Fault::unavailable(error)), None),
     };
     *consumer.context().queue.lock() = Some(MessageQueue::new(consumer.client()));
-    let result = pump(subscription, &consumer);
-    leave(&consumer);
+    let done = CancellationToken::new();
+    let result = thread::scope(|scope| {
+        let _even_on_a_panic = done.drop_guard_ref();
+        let asking = scope.spawn(|| consumer.context().ends.keep_asking(&consumer, &done));
+        let result = pump(subscription, &consumer);
+        done.cancel();
+        asking.thread().unpark();
+        leave(&consumer);
+        result
+    });
     consumer.context().queue.lock().take();
     (result, Some(consumer))
 }
@@ -176,15 +192,21 @@ impl Member {
         let queue = self.queue.lock();
         let Some(queue) = queue.as_ref() else { return Ok((0, 0)) };
         let mut messages = queue.take(limit, PATIENCE);
-        messages.retain(|message| message.error().inspect(|&code| self.take_notice(code, message)).is_none());
-        if messages.is_empty() {
-            return Ok((0, 0));
-        }
+        let notices: Vec<_> = messages.extract_if(.., |message| message.error().is_some()).collect();
+        let size = if messages.is_empty() { (0, 0) } else { self.emit(messages)? };
+        // Only now has all that came before a partition's end been emitted.
+        notices.iter().for_each(|notice| notice.error().into_iter().for_each(|code| self.take_notice(code, notice)));
+        Ok(size)
+    }
+
+    fn emit(&self, messages: Vec<Message>) -> Result<(usize, usize), Fault> {
         let size = (messages.len(), messages.iter().filter_map(|message| message.payload()).map(<[u8]>::len).sum());
-        let fetched = Fetched::new(&messages);
+        let fetched = Fetched::new(&messages, &self.ends);
         drop(messages);
-        let reached = fetched.runs().iter().map(|run| ((run.topic.clone(), run.partition), run.next_offset)).collect();
-        self.state.lock().positions.emit(fetched.files, reached)?;
+        let reached: Vec<_> =
+            fetched.runs().iter().map(|run| ((run.topic.clone(), run.partition), run.next_offset)).collect();
+        self.state.lock().positions.emit(fetched.files, reached.clone())?;
+        self.ends.reach(&reached, false);
         Ok(size)
     }
 
@@ -192,6 +214,7 @@ impl Member {
     fn take_notice(&self, code: RDKafkaErrorCode, notice: &Message) {
         let (topic, partition) = (notice.topic(), notice.partition());
         if code == RDKafkaErrorCode::PartitionEOF {
+            self.ends.reach(&[((topic.as_ref().into(), partition), notice.offset())], true);
             let behind = &mut self.state.lock().behind;
             if !behind.is_empty() && behind.remove(&(topic.into(), partition)) && behind.is_empty() {
                 self.expectation.end_within(Duration::ZERO);
@@ -227,6 +250,7 @@ impl ConsumerContext for Member {
                     state.behind.insert((topic.clone(), partition));
                     state.owned.insert((topic, partition));
                 }
+                self.ends.assign(partitions(assigned));
                 let start = state.start;
                 state.fatal = state.positions.assign(consumer, assigned, start).err();
                 self.pin_latest(&mut state);
@@ -235,6 +259,7 @@ impl ConsumerContext for Member {
                 }
             }
             Rebalance::Revoke(revoked) => {
+                self.ends.revoke(partitions(revoked));
                 state.positions.hand_over(consumer, revoked).unwrap_or_else(|fault| self.intake.warn(fault.cause()));
                 for partition in partitions(revoked) {
                     state.owned.remove(&partition);

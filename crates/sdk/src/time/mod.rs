@@ -1,11 +1,13 @@
 //! Event time: when a FlowFile happened, and processors that keep records on a clock of such times.
 
+mod origin;
 mod parse;
 mod saved_file;
 mod settings;
 mod timed;
 
 pub use self::{
+    origin::{Origin, Progress},
     saved_file::SavedFile,
     settings::{TimeReader, TimeSettings},
     timed::{Event, Timed, TimedState, Timing},

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Millis, TimeReader, TimeSettings};
-use crate::{Fault, FlowFile, Invalid, Output, Routed, Span, State};
+use crate::{BinState, Fault, FlowFile, Invalid, Output, Routed, Span};
 
 /// A step with durable records, each due at some time on its event-time clock. It sees one FlowFile at a time, in
 /// order. A fault undoes that call's changes.
@@ -62,9 +62,8 @@ pub struct Event {
     pub is_keyed: bool,
 }
 
-/// Records are kept apart from values, and cost far less to change. Each is decoded and encoded whole, so use
-/// many small ones and none that grows without bound.
-pub trait TimedState: State {
+/// A record is decoded and encoded whole, so use many small ones and none that grows without bound.
+pub trait TimedState: BinState {
     /// Nothing older than this is still to come. It never goes back, and is `Millis::MIN` at first.
     fn clock(&self) -> Millis;
 
