@@ -7,8 +7,9 @@ import { createRoot } from "react-dom/client";
 
 import { queryClient } from "./api";
 import { App } from "./app/App";
-import { ErrorBoundary, Toasts } from "./ui";
+import { ErrorBoundary, followAttention, Toasts } from "./ui";
 
+followAttention();
 createRoot(document.getElementById("root")!).render(
   <StrictMode>
     <QueryClientProvider client={queryClient}>

@@ -10,10 +10,13 @@ import { FlowPage } from "../shell/FlowPage";
 import { ServerPage } from "../shell/ServerPage";
 import styles from "../shell/shell.module.css";
 import { ShortcutSheet } from "../shell/ShortcutSheet";
-import { Loaded, Questions } from "../ui";
+import { dismissQuestions, Loaded, Questions } from "../ui";
 import { useRoute } from "./router";
 
 const RETRY_INTERVAL = 2000;
+
+// A question is about the screen on which it was asked, and the browser's Back button can leave that at any time.
+useRoute.subscribe(({ path }, before) => String(path) !== String(before.path) && dismissQuestions());
 
 function Screen() {
   const page = useRoute(({ path }) => path[0] ?? "");

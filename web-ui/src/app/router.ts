@@ -1,7 +1,5 @@
 import { create } from "zustand";
 
-import { confirmDiscard, hasUnsaved } from "./unsaved";
-
 /** `#/flows/buses/canvas?group=stops` has the path `["flows", "buses", "canvas"]`. */
 export interface Route {
   hash: string;
@@ -32,20 +30,11 @@ export function href(path: string[], params: Params = {}) {
   return `#/${path.map(encodeURIComponent).join("/")}${query && "?"}${query}`;
 }
 
-export interface Navigation {
-  /** Adds nothing to the browser's history. */
-  replace?: boolean;
-  /** Does not ask about unsaved typing. */
-  force?: boolean;
-}
-
-/** Goes at once unless there is unsaved typing to ask about. Gives whether it went. */
-export async function navigate(hash: string, { replace, force }: Navigation = {}): Promise<boolean> {
-  if (hash === useRoute.getState().hash) return true;
-  if (!force && hasUnsaved() && !(await confirmDiscard())) return false;
+/** `replace` adds nothing to the browser's history. */
+export function navigate(hash: string, { replace = false } = {}) {
+  if (hash === useRoute.getState().hash) return;
   history[replace ? "replaceState" : "pushState"](null, "", hash);
   useRoute.setState(parse(hash));
-  return true;
 }
 
 export const useParam = (name: string) => useRoute(({ params }) => params.get(name) ?? undefined);
@@ -53,11 +42,7 @@ export const useParam = (name: string) => useRoute(({ params }) => params.get(na
 /** Keeps a view's filters in the address. Empty values are removed. */
 export function setParams(changes: Record<string, string | undefined>) {
   const { path, params } = useRoute.getState();
-  void navigate(href(path, { ...Object.fromEntries(params), ...changes }), { replace: true, force: true });
+  navigate(href(path, { ...Object.fromEntries(params), ...changes }), { replace: true });
 }
 
-// Links and the back button have changed the address already, so staying means putting it back.
-window.addEventListener("hashchange", async () => {
-  const { hash } = useRoute.getState();
-  if (!(await navigate(location.hash, { replace: true }))) history.pushState(null, "", hash);
-});
+window.addEventListener("hashchange", () => useRoute.setState(parse(location.hash)));

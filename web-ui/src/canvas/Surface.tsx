@@ -69,7 +69,7 @@ function selectFocused(event: KeyboardEvent) {
   const item = event.key === "Enter" && (event.target as Element).matches("[data-id]") && itemAt(event.target);
   if (!item || (isSelected(item) && !event.shiftKey)) return;
   event.preventDefault();
-  void pick(item, event);
+  pick(item, event);
 }
 
 function showFocused({ target }: { target: HTMLElement }) {

@@ -4,7 +4,7 @@ import { useEffect, useLayoutEffect } from "react";
 import { useRevealed, useSelectionStore } from "../flow";
 import { centredOn } from "./model/geometry";
 import { detailAt } from "./model/viewport";
-import { attachLens, centreOn, keepInView } from "./state/camera";
+import { attachLens, bringIntoView, keepInView } from "./state/camera";
 import { idOf, useInteraction } from "./state/interaction";
 import { getScene } from "./state/scene";
 import { boxIn } from "./state/selecting";
@@ -44,7 +44,7 @@ export function useViewportUpkeep() {
     // The panels that a selection opens take a frame or two to settle.
     const timer = setTimeout(async () => {
       if (!revealed) return keepInView(rect);
-      await centreOn(rect);
+      await bringIntoView(rect);
       useRevealed.setState(null, true);
     }, 40);
     return () => clearTimeout(timer);

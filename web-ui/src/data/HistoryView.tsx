@@ -111,7 +111,14 @@ export default function HistoryView() {
     </ErrorBoundary>
   );
   return (
-    <Split id="history" label="Resize the trail" side="bottom" initial={520} min={240} pane={trail}>
+    <Split
+      id="history"
+      label="Resize the trail"
+      side="bottom"
+      initial={Math.round(innerHeight * 0.56)}
+      min={240}
+      pane={trail}
+    >
       <Panel>
         <Filters attributes={attributes}>
           <div className={styles.end}>

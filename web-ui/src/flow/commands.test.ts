@@ -24,7 +24,8 @@ vi.mock("../api", () => {
     return { flow: view(++server.revision), changed: true };
   }
   const isApiError = (error: { code: string }, ...codes: string[]) => codes.includes(error.code);
-  return { api: { PATCH: answer, POST: answer }, body: (call: unknown) => call, isApiError };
+  const catalog = { catalogQuery: {}, queryClient: { getQueryData() {} } };
+  return { api: { PATCH: answer, POST: answer }, body: (call: unknown) => call, isApiError, ...catalog };
 });
 vi.mock("../ui", () => ({ toast() {}, toastError() {} }));
 vi.mock("./LeftoversDialog", () => ({ askLeftovers: async () => server.leftovers }));

@@ -27,6 +27,9 @@ function inTurn<T>(work: (params: Params) => Promise<T>): Promise<T> {
   return turn;
 }
 
+/** Resolves once the commands given so far have had their answers. */
+export const commandsDone = () => lastTurn;
+
 const isOpen = (params: Params) => useOpenFlow.getState().name === params.path.flow;
 
 async function send(request: Request, params: Params, leftovers?: Schema["Leftovers"]): Promise<Outcome | undefined> {

@@ -1,5 +1,4 @@
 export { navigate, setParams, useParam } from "../app/router";
-export { useUnsaved } from "../app/unsaved";
 export * from "./commands";
 export * from "./HourChart";
 export * from "./selection";

@@ -1,7 +1,7 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { create } from "zustand";
 
-import { href, navigate, useRoute, type Navigation, type Params } from "../app/router";
+import { href, navigate, useRoute, type Params } from "../app/router";
 import { getFlow, useOpenFlow } from "./store";
 import { groupOf, kindOf, type ItemKind } from "./tree";
 import { wireKey, wiresOf, type Wire } from "./wires";
@@ -58,9 +58,8 @@ function canvasHref(group: string, items: Selectable[]) {
   return viewHref("canvas", new URLSearchParams([["group", group], ...selected]));
 }
 
-/** Gives false if the user would rather keep unsaved typing. `force` does not ask, as after a rename. */
-export function select(items: Selectable | Selectable[] | null, { force }: Pick<Navigation, "force"> = {}) {
-  return navigate(canvasHref(getOpenGroup(), [items ?? []].flat()), { replace: true, force });
+export function select(items: Selectable | Selectable[] | null) {
+  navigate(canvasHref(getOpenGroup(), [items ?? []].flat()), { replace: true });
 }
 
 export const openGroup = (group: string, selected: Selectable[] = []) => navigate(canvasHref(group, selected));
@@ -69,7 +68,9 @@ export const openGroup = (group: string, selected: Selectable[] = []) => navigat
 export const useRevealed = create<Item | null>(() => null);
 
 /** Goes to the canvas, opens the group that holds `name`, and selects it. */
-export async function reveal(name: string) {
+export function reveal(name: string) {
   const kind = kindOf(getFlow().tree, name);
-  if (kind && (await openGroup(groupOf(name, kind), [{ kind, name }]))) useRevealed.setState({ kind, name }, true);
+  if (!kind) return;
+  openGroup(groupOf(name, kind), [{ kind, name }]);
+  useRevealed.setState({ kind, name }, true);
 }

@@ -2,7 +2,7 @@ import { replaceEqualDeep } from "@tanstack/react-query";
 import { create } from "zustand";
 
 import type { Schema } from "../api";
-import type { State } from "../ui";
+import { useIsAttended, type State } from "../ui";
 import { wireKey } from "./wires";
 
 export interface LiveStatus {
@@ -23,7 +23,7 @@ export const useStatus = create<LiveStatus>(() => ({
 const keepUnchanged = <T>(before: ReadonlyMap<string, T>, entries: [string, T][]) =>
   new Map(entries.map(([key, value]) => [key, replaceEqualDeep(before.get(key), value)]));
 
-export function acceptStatus({ processors, queues }: Schema["Status"]) {
+function showStatus({ processors, queues }: Schema["Status"]) {
   const connections = queues.filter(({ kind }) => kind === "connection");
   useStatus.setState((before) => ({
     processors: keepUnchanged(before.processors, Object.entries(processors)),
@@ -35,10 +35,31 @@ export function acceptStatus({ processors, queues }: Schema["Status"]) {
   }));
 }
 
-export const useProcessorStatus = (name: string) => useStatus((status) => status.processors.get(name));
+const UNATTENDED_PAUSE = 4000;
 
-/** The queue between two processors. */
-export const useQueue = (from: string, to: string) => useStatus((status) => status.connections.get(wireKey(from, to)));
+/** Takes one flow's statuses, and shows each at once, or the latest every few seconds while the page is unattended. */
+export function followStatus() {
+  let waiting: Schema["Status"] | undefined;
+  let pause: ReturnType<typeof setTimeout> | undefined;
+
+  function showWaiting() {
+    clearTimeout(pause);
+    pause = waiting && setTimeout(showWaiting, UNATTENDED_PAUSE);
+    if (waiting) showStatus(waiting);
+    waiting = undefined;
+  }
+
+  useStatus.setState(useStatus.getInitialState());
+  return {
+    accept(status: Schema["Status"]) {
+      waiting = status;
+      if (pause === undefined || useIsAttended.getState()) showWaiting();
+    },
+    stop: () => clearTimeout(pause),
+  };
+}
+
+export const useProcessorStatus = (name: string) => useStatus((status) => status.processors.get(name));
 
 export const useDeadLetterCount = () =>
   useStatus(({ queues }) => queues.reduce((sum, { kind, count }) => sum + (kind === "dead_letters" ? count : 0), 0));

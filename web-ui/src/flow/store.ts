@@ -1,8 +1,8 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { create } from "zustand";
 
-import { api, body, listen, type Schema } from "../api";
-import { acceptStatus, useStatus } from "./status";
+import { api, body, catalogQuery, listen, queryClient, type Schema } from "../api";
+import { followStatus } from "./status";
 import type { Flow } from "./tree";
 
 interface OpenFlow {
@@ -35,7 +35,9 @@ export const useFlowName = () => useFlow((flow) => flow.name);
 export function acceptFlow(view: Schema["FlowView"]) {
   const { name, flow } = useOpenFlow.getState();
   if (view.name !== name || (flow && view.generation < flow.generation)) return;
-  useOpenFlow.setState({ flow: replaceEqualDeep(flow, view as Flow), error: undefined });
+  const types = queryClient.getQueryData(catalogQuery.queryKey)?.processors ?? [];
+  const sinks = types.filter(({ is_sink }) => is_sink).map(({ name }) => name);
+  useOpenFlow.setState({ flow: replaceEqualDeep(flow, { ...view, sinks } as Flow), error: undefined });
 }
 
 /** Loads a flow and keeps it and its status current, until the function that it returns is called. */
@@ -50,22 +52,30 @@ export function openFlow(name: string): () => void {
     if (isLoading || (flow && flow.generation >= newest)) return;
     const wanted = newest;
     isLoading = true;
-    await body(api.GET("/api/flows/{flow}", { params })).then(acceptFlow, fail);
+    const loading = [
+      body(api.GET("/api/flows/{flow}", { params })),
+      queryClient.ensureQueryData(catalogQuery),
+    ] as const;
+    await Promise.all(loading).then(([view]) => acceptFlow(view), fail);
     isLoading = false;
     if (newest > wanted) await catchUp();
   }
 
   useOpenFlow.setState({ name }, true);
-  useStatus.setState(useStatus.getInitialState());
+  const figures = followStatus();
   void catchUp();
-  return listen<Schema["Status"]>({
+  const stopListening = listen<Schema["Status"]>({
     request: (options) => api.GET("/api/flows/{flow}/events", { params, ...options }),
     event: "status",
     onEvent(status) {
-      acceptStatus(status);
+      figures.accept(status);
       newest = status.generation;
       void catchUp();
     },
     onRefused: fail,
   });
+  return () => {
+    stopListening();
+    figures.stop();
+  };
 }

@@ -4,7 +4,11 @@ import type { Schema } from "../api";
 export type Tree = string | null | Tree[] | TreeMap;
 export type TreeMap = { [key: string]: Tree | undefined };
 
-export type Flow = Omit<Schema["FlowView"], "tree"> & { tree: TreeMap };
+export type Flow = Omit<Schema["FlowView"], "tree"> & {
+  tree: TreeMap;
+  /** The types whose `success` ends unless it is routed. */
+  sinks: string[];
+};
 
 export const isMap = (node: Tree | undefined): node is TreeMap =>
   typeof node === "object" && node !== null && !Array.isArray(node);

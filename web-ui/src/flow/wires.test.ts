@@ -6,7 +6,7 @@ import { wireKey, wiresOf } from "./wires";
 const tree = {
   processors: {
     poll: { routes: { response: ["stops", { to: "log", max_count: "5" }], no_retry: "log", retry: "missing" } },
-    sort: { routes: { late: "end", others: "stops/list" } },
+    sort: { type: "Put", routes: { late: "end", others: "stops/list" } },
     log: {},
   },
   groups: {
@@ -22,12 +22,12 @@ const tree = {
 const view = (...relationships: string[]) => ({ relationships }) as Flow["processors"][string];
 const processors = {
   poll: view(),
-  sort: view("late", "early", "failure"),
+  sort: view("late", "early", "success", "failure"),
   log: view(),
   "stops/split": view(),
   "loop/lost": view(),
 };
-const wires = wiresOf({ tree, processors });
+const wires = wiresOf({ tree, processors, sinks: ["Put"] });
 
 test.each([
   ["poll", "log", "", ["poll>log:response,no_retry"]],

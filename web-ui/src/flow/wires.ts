@@ -1,4 +1,16 @@
-import { asMap, fullName, groupNode, groupOf, kindOf, nodeAt, pathOf, routesOf, targetsOf } from "./tree";
+import {
+  asMap,
+  asText,
+  processorNode,
+  fullName,
+  groupNode,
+  groupOf,
+  kindOf,
+  nodeAt,
+  pathOf,
+  routesOf,
+  targetsOf,
+} from "./tree";
 import type { Flow, Target, TreeMap } from "./tree";
 
 /** A real queue, from one processor to another. */
@@ -22,6 +34,8 @@ export interface Wire {
   connections: Connection[];
 }
 
+type Wired = Pick<Flow, "tree" | "processors" | "sinks">;
+
 export const wireKey = (from: string, to: string) => `${from}//${to}`;
 
 const HAVE_DEFAULTS = ["failure", "no_retry", "retry", "original"];
@@ -38,7 +52,7 @@ export function resolveTarget(tree: TreeMap, group: string, target: string): str
   return kindOf(tree, found) === "port" ? found : undefined;
 }
 
-function findWires({ tree, processors }: Pick<Flow, "tree" | "processors">) {
+function findWires({ tree, processors, sinks }: Wired) {
   const wires = new Map<string, Wire>();
   const leaving = new Map<string, Wire[]>();
 
@@ -65,8 +79,9 @@ function findWires({ tree, processors }: Pick<Flow, "tree" | "processors">) {
       Object.keys(asMap(node[section])).map((name) => fullName(group, prefix + name));
     for (const name of namesIn("processors")) {
       const routes = routesOf(tree, name);
+      const isSink = sinks.includes(asText(processorNode(tree, name).type) ?? "");
       const others = (processors[name]?.relationships ?? []).filter(
-        (it) => !routes.has(it) && !HAVE_DEFAULTS.includes(it),
+        (it) => !routes.has(it) && !HAVE_DEFAULTS.includes(it) && !(isSink && it === "success"),
       );
       routes.forEach((targets, key) => add(group, name, targets, key === "others" ? others : [key]));
     }
@@ -96,7 +111,7 @@ function findWires({ tree, processors }: Pick<Flow, "tree" | "processors">) {
 const found = new WeakMap<object, Map<string, Wire>>();
 
 /** Every wire in the flow, by `wireKey`. */
-export function wiresOf(flow: Pick<Flow, "tree" | "processors">): ReadonlyMap<string, Wire> {
+export function wiresOf(flow: Wired): ReadonlyMap<string, Wire> {
   const wires = found.get(flow) ?? findWires(flow);
   found.set(flow, wires);
   return wires;

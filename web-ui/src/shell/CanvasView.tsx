@@ -4,7 +4,7 @@ import { useEffect } from "react";
 import { useSession } from "../api";
 import { useSelection, wireKey, type Selected } from "../flow";
 import { Button, ErrorBoundary, lazyPart, preloadCodeEditor, Split, useShortcut } from "../ui";
-import { setDockOpen, useDockOpen } from "./panels";
+import { INSPECTOR_WIDTH, setDockOpen, useDockOpen } from "./panels";
 import styles from "./shell.module.css";
 
 const Canvas = lazyPart(() => import("../canvas/Canvas"));
@@ -72,8 +72,15 @@ export function CanvasView() {
     </section>
   );
   return (
-    <Split id="inspector" label="Resize the inspector" side="right" initial={400} min={340} pane={inspectorPane}>
-      <Split id="dock" label="Resize the dock" side="bottom" initial={320} pane={dockPane}>
+    <Split
+      id="inspector"
+      label="Resize the inspector"
+      side="right"
+      initial={INSPECTOR_WIDTH}
+      min={340}
+      pane={inspectorPane}
+    >
+      <Split id="dock" label="Resize the dock" side="bottom" initial={Math.round(innerHeight * 0.36)} pane={dockPane}>
         <div className={styles.canvas}>
           <ErrorBoundary>
             <Canvas />

@@ -29,13 +29,19 @@ export function FlowState() {
   const having = (wanted: State) => Object.keys(processors).filter((name) => processors[name]?.state === wanted);
   const count = (state: State) => having(state).length;
   const troubled = retrying.filter((name) => processors[name]?.state === "running");
+  const sources = Object.values(processors).filter(({ is_source, state }) => is_source && state !== "disabled");
+  const isUnfed = sources.length > 0 && sources.every(({ is_stopped }) => is_stopped);
   // What is invalid is counted beside this, among the problems.
-  const { state, words } = summarise({
+  const summary = summarise({
     running: count("running"),
     stopped: count("stopped"),
     troubled: troubled.length,
     invalid: count("running") + count("stopped") > 0 ? 0 : count("invalid"),
   });
+  const { state, words }: typeof summary =
+    isUnfed && summary.state === "running"
+      ? { state: "stopped", words: sources.length > 1 ? "Sources stopped" : "Source stopped" }
+      : summary;
   const trigger = (
     <Button variant="ghost" className={styles.state} aria-label={`${words}: show the last hour`}>
       <StateDot state={state} decorative />

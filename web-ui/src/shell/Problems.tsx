@@ -44,7 +44,7 @@ export function Problems() {
         problems={problems}
         onPick={(problem) => {
           setOpen(false);
-          void goToProblem(problem, canEdit);
+          goToProblem(problem, canEdit);
         }}
       />
     </Popover>

@@ -17,7 +17,7 @@ const THEMES = [
 ] as const;
 
 async function signOut(hasAccount: boolean) {
-  if (!(await navigate(href([])))) return;
+  navigate(href([]));
   if (hasAccount) await api.DELETE("/api/session");
   setToken(null);
   location.reload();

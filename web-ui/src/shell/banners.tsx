@@ -52,7 +52,9 @@ export function FileBanner() {
 
   async function overwrite() {
     const message = `What was changed in ${file} outside the editor will be lost, and the running flow written in its place.`;
-    if (await confirm({ title: "Overwrite the file?", message, action: "Overwrite the file", danger: true })) {
+    if (
+      await confirm({ title: "Put back the running version?", message, action: "Overwrite the file", danger: true })
+    ) {
       await revertRevision("restore", revision);
     }
   }
@@ -65,12 +67,12 @@ export function FileBanner() {
       action={
         canEdit && (
           <Button size="sm" onClick={overwrite}>
-            Overwrite the file…
+            Put back the running version…
           </Button>
         )
       }
     >
-      Put the file right and it goes live at once.
+      Put the file right and it goes live at once. Until then the flow cannot be edited here.
       <ul className="muted">
         {problems.slice(0, MOST_FILE_PROBLEMS).map(({ line, name, field, message }, index) => (
           <li key={index}>

@@ -4,10 +4,13 @@ import { create } from "zustand";
 import { select } from "../flow";
 import { IconButton, PanelHeader, type PanelHeaderProps } from "../ui";
 
+/** Until the user resizes it. */
+export const INSPECTOR_WIDTH = 400;
+
 export const useDockOpen = create(() => true);
 export const setDockOpen = (isOpen: boolean) => useDockOpen.setState(isOpen, true);
 
-export const CloseInspector = () => <IconButton icon={X} label="Close the inspector" onClick={() => select(null)} />;
+const CloseInspector = () => <IconButton icon={X} label="Close the inspector" onClick={() => select(null)} />;
 
 export const CollapseDock = () => (
   <IconButton icon={PanelBottomClose} label="Hide the dock" shortcut="mod+j" onClick={() => setDockOpen(false)} />

@@ -62,20 +62,22 @@ export function Dialog({ title, description, onClose, onSubmit, footer, size = "
   );
 }
 
-const useQuestions = create<{ id: number; dialog: ReactNode }[]>(() => []);
+const useQuestions = create<{ id: number; dialog: ReactNode; dismiss: () => void }[]>(() => []);
 let lastId = 0;
 
 /** Shows a dialog from outside any component, and gives its answer: `undefined` if it was dismissed. */
 export function ask<T>(render: (answer: (value?: T) => void) => ReactNode): Promise<T | undefined> {
   return new Promise((resolve) => {
     const id = ++lastId;
-    const dialog = render((value) => {
+    function answer(value?: T) {
       useQuestions.setState((open) => open.filter((question) => question.id !== id), true);
       resolve(value);
-    });
-    useQuestions.setState((open) => [...open, { id, dialog }], true);
+    }
+    useQuestions.setState((open) => [...open, { id, dialog: render(answer), dismiss: answer }], true);
   });
 }
+
+export const dismissQuestions = () => useQuestions.getState().forEach(({ dismiss }) => dismiss());
 
 export function Questions() {
   return useQuestions().map(({ id, dialog }) => <Fragment key={id}>{dialog}</Fragment>);

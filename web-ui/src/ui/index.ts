@@ -1,4 +1,5 @@
 export * from "./Ago";
+export * from "./attention";
 export * from "./Button";
 export * from "./category";
 export * from "./clipboard";

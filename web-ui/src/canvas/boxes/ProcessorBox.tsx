@@ -64,7 +64,8 @@ function Details({ box, state }: Props) {
   const isEdited = useHasDraft(box.name);
   const { rate, total } = throughput(status);
   const cause = state === "retrying" ? `Retrying: ${status?.trouble}` : box.reason;
-  const reason = cause && messageOf(cause).replaceAll("`", "");
+  // What is wrong with the live settings may be just what the typing puts right.
+  const reason = isEdited && state === "invalid" ? "Waiting for Apply" : cause && messageOf(cause).replaceAll("`", "");
   return (
     <>
       <CategoryIcon category={box.category} size={28} />

@@ -19,7 +19,7 @@ export function CanvasMenu({ itemAt, children }: CanvasMenuProps) {
 
   function prepare(event: MouseEvent) {
     const item = itemAt(event.target);
-    if (item && !isSelected(item)) void select(item);
+    if (item && !isSelected(item)) select(item);
     const own = item && isSelected(item) ? actionsFor(getSelection(), canEdit) : [];
     setItems(asMenu(own.length > 0 ? own : actionsAt(toCanvas(event), canEdit)));
   }

@@ -1,5 +1,7 @@
 import { useCatalog, useSession } from "../../api";
+import { INSPECTOR_WIDTH } from "../../shell/panels";
 import { Button, CategoryIcon } from "../../ui";
+import { GAP, shifted } from "../model/geometry";
 import { spotInView } from "../state/camera";
 import { addProcessor } from "../state/commands";
 import { addToSelection } from "../state/pickers";
@@ -12,6 +14,9 @@ const STARTS = {
   ConsumeKafka: "Read from Kafka",
   GetFile: "Watch a folder",
 };
+
+/** The inspector is about to take the right of the window, and the flow will grow downward. */
+const firstSpot = () => shifted(spotInView(), -INSPECTOR_WIDTH / 2, -GAP.height);
 
 /** What an empty canvas shows. */
 export function Invitation() {
@@ -36,7 +41,7 @@ export function Invitation() {
           const type = processors.find((type) => type.name === name);
           return (
             type && (
-              <button key={name} type="button" onClick={() => addProcessor(type, { fallback: spotInView() })}>
+              <button key={name} type="button" onClick={() => addProcessor(type, { fallback: firstSpot() })}>
                 <CategoryIcon category={type.category} size={32} />
                 <span>
                   <strong>{label}</strong> <small>{name}</small>

@@ -37,6 +37,7 @@ export function flowOf(tree: TreeMap): Flow {
     text: "",
     tree,
     processors,
+    sinks: [],
     parameters: {},
     problems: [],
     file_problems: [],

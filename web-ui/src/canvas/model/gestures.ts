@@ -55,7 +55,7 @@ export function isAmbiguous(box: Box) {
 }
 
 export const connecting = (origin: Origin, to: string): Edit => ({ op: "connect", ...origin, to });
-export const disconnecting = ({ from, to }: Wire): Edit => ({ op: "disconnect", from, to });
+const disconnecting = ({ from, to }: Wire): Edit => ({ op: "disconnect", from, to });
 
 /** Puts another wire in the place of `wire`, with the same limits. */
 export function rewiring(wire: Wire, origin: Origin, to: string): Edit[] {

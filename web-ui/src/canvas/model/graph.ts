@@ -87,7 +87,7 @@ export const namesIn = (flow: Flow, group: string, section: string) =>
 
 export const noteText = (flow: Flow, name: string) => asText(nodeAt(flow.tree, pathOf(name, "note"))) ?? "";
 
-export function noteSize(text: string): Size {
+function noteSize(text: string): Size {
   const [charactersPerLine, lineHeight, padding, mostLines] = [32, 18, 24, 24];
   const lines = text
     .split("\n")

@@ -6,7 +6,7 @@ const TELLING = [
   ...["set", "attributes", "template", "text", "fences", "from", "lists", "status", "description"],
 ];
 
-export function wordsOf(node: Tree | undefined): string {
+function wordsOf(node: Tree | undefined): string {
   if (Array.isArray(node)) return node.map(wordsOf).join(", ");
   return isMap(node) ? Object.keys(node).join(", ") : (node ?? "");
 }

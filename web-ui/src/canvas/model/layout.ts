@@ -51,18 +51,37 @@ function deadEndsLast(links: Link[]): [left: string, right: string][] {
   );
 }
 
-function layChain({ shapes, links }: Chain): Box[] {
-  const graph = new DagreGraph().setGraph({ align: "UL", nodesep: GAP.width, ranksep: GAP.height, edgesep: GAP.width });
-  // Numbers, because dagre keeps nodes in plain objects, where a name such as `constructor` is taken.
+/** All that decides how a chain is laid out. Ids are numbers, because dagre takes a name such as `constructor` amiss. */
+function outlineOf({ shapes, links }: Chain) {
   const ids = new Map(shapes.map(({ name }, index) => [name, String(index)]));
-  shapes.forEach(({ width, height }, index) => graph.setNode(String(index), { width, height }));
-  for (const { source, target, wire } of links) {
-    const isAside = wire.relationships.length > 0 && wire.relationships.every(isFailure);
-    if (source !== target) graph.setEdge(ids.get(source)!, ids.get(target)!, { weight: isAside ? 1 : 4 });
-  }
-  const constraints = deadEndsLast(links).map(([left, right]) => ({ left: ids.get(left)!, right: ids.get(right)! }));
+  const isAside = ({ relationships }: Link["wire"]) => relationships.length > 0 && relationships.every(isFailure);
+  return {
+    sizes: shapes.map(({ width, height }) => ({ width, height })),
+    edges: links
+      .filter(({ source, target }) => source !== target)
+      .map(({ source, target, wire }) => [ids.get(source)!, ids.get(target)!, isAside(wire) ? 1 : 4] as const),
+    constraints: deadEndsLast(links).map(([left, right]) => ({ left: ids.get(left)!, right: ids.get(right)! })),
+  };
+}
+
+function centresOf({ sizes, edges, constraints }: ReturnType<typeof outlineOf>): Point[] {
+  const graph = new DagreGraph().setGraph({ align: "UL", nodesep: GAP.width, ranksep: GAP.height, edgesep: GAP.width });
+  sizes.forEach((size, index) => graph.setNode(String(index), size));
+  edges.forEach(([from, to, weight]) => graph.setEdge(from, to, { weight }));
   layout(graph, { constraints });
-  return shapes.map((shape, index) => ({ ...shape, ...centredOn(graph.node(String(index)), shape) }));
+  return sizes.map((_, index) => graph.node(String(index)));
+}
+
+/** A large flow tends to repeat a few patterns, and dagre is slow, so each pattern is laid out once. */
+function layChains(chains: Chain[]): Box[][] {
+  const laid = new Map<string, Point[]>();
+  return chains.map((chain) => {
+    const outline = outlineOf(chain);
+    const key = JSON.stringify(outline);
+    const centres = laid.get(key) ?? centresOf(outline);
+    laid.set(key, centres);
+    return chain.shapes.map((shape, index) => ({ ...shape, ...centredOn(centres[index]!, shape) }));
+  });
 }
 
 /** Stacks chains in columns, each in the first that has room, so that the whole is about the shape of a screen. */
@@ -112,7 +131,7 @@ export function arrange(shapes: readonly Shape[], links: readonly Link[], known:
   const takers = new Map(links.filter(({ target }) => placed.has(target)).map((it) => [it.source, it.target]));
   const apart: Box[][] = [];
   const homeless = shapes.filter(({ name }) => !placed.has(name));
-  for (const boxes of chainsOf(homeless, links).map(layChain)) {
+  for (const boxes of layChains(chainsOf(homeless, links))) {
     const [feeder, taker] = [feeders, takers].map((far) =>
       boxes.map(({ name }) => placed.get(far.get(name) ?? "")).find(Boolean),
     );

@@ -46,7 +46,14 @@ function glide(to: Viewport, duration = 180) {
 export const fit = (rects: Rect[]) => glide(fitting(boundsOf(rects), frameRect()));
 export const showAfresh = (rects: Rect[]) => glide(opening(rects, frameRect()));
 export const keepInView = (rect: Rect) => glide(showing(rect, viewport(), frameRect()));
-export const centreOn = (rect: Rect) => glide(centring(rect, frameRect(), Math.max(viewport().zoom, 0.9)));
+
+/** What can be read where it is stays there, so that its surroundings do not jump. */
+export function bringIntoView(rect: Rect) {
+  const now = viewport();
+  if (now.zoom >= ZOOM.readable && showsAny([rect], now, frameRect())) return keepInView(rect);
+  return glide(centring(rect, frameRect(), Math.max(now.zoom, 0.9)));
+}
+
 export const lookAt = (point: Point) => glide(centring(centredOn(point, BOX), frameRect(), viewport().zoom), 0);
 
 export function zoomTo(zoom: number) {

@@ -42,7 +42,7 @@ async function pasteAt(text: string, wanted: Rect, isOneBox: boolean) {
   const outcome = await change([{ op: "paste", group: scene.group, text, at }]);
   const added = outcome?.added.flatMap((name) => getScene().boxes.get(name) ?? []) ?? [];
   if (added.length === 0) return;
-  await selectNames(added.map(({ name }) => name));
+  selectNames(added.map(({ name }) => name));
   // By the next frame the inspector has taken its share of the window.
   requestAnimationFrame(() => keepInView(boundsOf(added)));
 }

@@ -1,5 +1,4 @@
 import { api, body } from "../../api";
-import { confirmDiscard, hasUnsaved } from "../../app/unsaved";
 import { edit, fullName, getFlow, getSelection, kindOf, pathOf, select, shortName, tryEdit } from "../../flow";
 import type { Edit, EditOptions, Item, Selected, Wire } from "../../flow";
 import { BOX, freeSpot, topmost } from "../model/geometry";
@@ -17,29 +16,28 @@ const DRAIN: EditOptions = { leftovers: { to: "onward" } };
 export const change = (edits: Edit[], options?: EditOptions) =>
   tryEdit([...gestures.placing(getScene()), ...edits], options);
 
-export const itemsIn = (selected: Selected[]) => selected.filter((item): item is Item => item.kind !== "wire");
+const itemsIn = (selected: Selected[]) => selected.filter((item): item is Item => item.kind !== "wire");
 export const boxesIn = (selected: Selected[]) =>
   itemsIn(selected).flatMap(({ name }) => getScene().boxes.get(name) ?? []);
 
-export function selectNames(names: string[], options?: { force: boolean }) {
+export function selectNames(names: string[]) {
   const items = names.flatMap((name) => {
     const kind = kindOf(getFlow().tree, name);
     return kind ? { kind, name } : [];
   });
-  return select(items, options);
+  select(items);
 }
 
-/** Asks before an edit that would take away a form with typing in it. */
-const mayLeaveForm = async () => !hasUnsaved() || (await confirmDiscard());
-
 /** Sends edits, and selects what they made. */
-async function create(name: string, edits: () => Edit[], options?: EditOptions) {
-  return (await mayLeaveForm()) && (await tryEdit(edits(), options)) && selectNames([name], { force: true });
+async function create(name: string, edits: Edit[], options?: EditOptions) {
+  const outcome = await tryEdit(edits, options);
+  if (outcome) selectNames([name]);
+  return outcome !== undefined;
 }
 
 export function addProcessor(type: ProcessorType, where: gestures.Destination) {
   const { name, edits } = gestures.adding(getScene(), type, where);
-  return create(name, () => edits, where.link && DRAIN);
+  return create(name, edits, where.link && DRAIN);
 }
 
 const SECTIONS = {
@@ -57,7 +55,7 @@ export async function addItem(section: Section, where: gestures.Destination = { 
   const name = fullName(scene.group, `${section}/${gestures.freeName(scene.boxes.keys(), stem)}`);
   const origin = section === "outputs" ? where.origin : undefined;
   const place = freeSpot(gestures.wantedRect(scene, { ...where, origin }, size), rectsOf(scene));
-  const isAdded = await create(name, () => [
+  const isAdded = await create(name, [
     { op: "set", path: pathOf(name, kind), value },
     ...gestures.placing(scene, new Map([[name, place]])),
     ...(origin ? [gestures.connecting(origin, name)] : []),
@@ -95,7 +93,7 @@ export const connect = (origin: Origin, to: string) => change([gestures.connecti
 
 export async function rewire(wire: Wire, origin: Origin, to: string) {
   if (origin.from === wire.from && to === wire.to) return;
-  if (await change(gestures.rewiring(wire, origin, to))) await select({ kind: "wire", from: origin.from, to });
+  if (await change(gestures.rewiring(wire, origin, to))) select({ kind: "wire", from: origin.from, to });
 }
 
 /** Throws if the server finds fault with the value, which would otherwise stop the processor that fills the queue. */
@@ -116,18 +114,18 @@ export async function setLimit({ from, to, limits }: Wire, key: keyof Wire["limi
 export async function remove(selected = getSelection()) {
   const names = itemsIn(selected).map(({ name }) => name);
   const wires = selected.filter((item) => item.kind === "wire");
-  if (await tryEdit(gestures.deleting(getScene(), names, wires))) await select(null, { force: true });
+  if (await tryEdit(gestures.deleting(getScene(), names, wires))) select(null);
 }
 
 /** Throws a refusal, for the field to show. */
 export async function rename(name: string, typed: string) {
   const to = typed.trim();
-  if (!to || to === shortName(name) || !(await mayLeaveForm())) return;
+  if (!to || to === shortName(name)) return;
   const wasSelected = itemsIn(getSelection()).some((item) => item.name === name);
   const outcome = await edit([...gestures.placing(getScene()), { op: "rename", name, to }]);
   // A click on something else may be what ended the typing.
   if (!outcome || !wasSelected || getSelection().length > 0) return;
-  await selectNames([name.slice(0, -shortName(name).length) + to], { force: true });
+  selectNames([name.slice(0, -shortName(name).length) + to]);
 }
 
 /** Ports belong to their group, and are neither copied nor grouped. */
@@ -138,7 +136,7 @@ export async function group(selected = getSelection()) {
   const top = topmost(boxes);
   if (!top) return;
   const name = fullName(scene.group, gestures.freeName(scene.boxes.keys(), "group"));
-  const isMade = await create(name, () => [
+  const isMade = await create(name, [
     ...gestures.placing(scene),
     { op: "group", names: boxes.map((box) => box.name), name },
     { op: "place", positions: { [name]: [top.x, top.y] } },
@@ -152,7 +150,7 @@ export async function ungroup(selected = getSelection()) {
     .filter(({ kind }) => kind === "group")
     .flatMap((box) => gestures.ungrouping(scene, box, graphOf(getFlow(), box.name, getTypes())));
   if (!(await change(edits))) return;
-  await selectNames([...getScene().boxes.keys()].filter((name) => !scene.boxes.has(name)));
+  selectNames([...getScene().boxes.keys()].filter((name) => !scene.boxes.has(name)));
 }
 
 export const selectAll = () => selectNames([...getScene().boxes.keys()]);

@@ -15,7 +15,7 @@ const REACH = 14;
 const DRAG_STARTS_AT = 5;
 const PANS_WITHIN = 32;
 
-export const jointOf = (pull: Pull, box: Box, end: string) => (pull.held === "to" ? inletPoint : outletPoint)(box, end);
+const jointOf = (pull: Pull, box: Box, end: string) => (pull.held === "to" ? inletPoint : outletPoint)(box, end);
 
 /** The box under the hand, and the nearest place on it where the wire may join. */
 function aim(pull: Pull, hand: Point, hasLeftHome: boolean): { box?: Box; end?: string } {

@@ -12,7 +12,7 @@ import { routesOf, type Route } from "../model/routing";
 export const getTypes = () => queryClient.getQueryData(catalogQuery.queryKey)?.processors ?? [];
 
 /** Places that the server has not confirmed yet: during a drag, and until its edit is answered. */
-export const useMoved = create<Places>(() => new Map());
+const useMoved = create<Places>(() => new Map());
 
 export const showAt = (places: Places) => useMoved.setState((before) => new Map([...before, ...places]), true);
 

@@ -33,7 +33,7 @@ export function pick(item: Selected, modifiers: Modifiers) {
 /** What a double click does. */
 export function enter(box: Box, canEdit: boolean) {
   clearTimeout(waiting);
-  if (box.kind === "group") void openGroup(box.name);
+  if (box.kind === "group") openGroup(box.name);
   else if (canEdit && box.kind !== "processor") setEditing(box.name);
 }
 
@@ -49,7 +49,7 @@ export function boxIn(rect: Rect) {
   if (useInteraction.getState().boxed) useInteraction.setState({ boxed: new Set([...kept, ...inside]) });
 }
 
-export async function endBoxing() {
-  await selectNames([...(useInteraction.getState().boxed ?? [])]);
+export function endBoxing() {
+  selectNames([...(useInteraction.getState().boxed ?? [])]);
   useInteraction.setState({ boxed: undefined });
 }

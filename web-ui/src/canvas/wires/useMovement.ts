@@ -1,37 +1,29 @@
 import { useEffect, type RefObject } from "react";
 
+import { useIsAttended } from "../../ui";
 import { useDetail } from "../state/interaction";
+import styles from "./wires.module.css";
 
-const FRAME = 100;
-const STEP = 2;
-/** With nobody at the keys for this long, the dots move once a second. */
-const IDLE_AFTER = 10_000;
-const FRAMES_WHEN_IDLE = 10;
+const FRAME = 125;
+const STEP = 2.5;
 
 /**
- * Moves the dots on the wires that carry data. One timer does it for all, because an animation on each would have the
- * browser paint all the time, even on a screen that is left open.
+ * Moves the dots on the wires that carry data. One slow timer does it for all, because an animation on each would have
+ * the browser paint all the time.
  */
 export function useMovement(surface: RefObject<HTMLElement | null>) {
   const isSeen = useDetail() === "full";
+  const isAttended = useIsAttended();
   useEffect(() => {
-    if (!isSeen || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
-    const ended = new AbortController();
-    let [offset, quietFrames] = [0, 0];
-    for (const type of ["pointermove", "keydown"]) {
-      window.addEventListener(type, () => (quietFrames = 0), { signal: ended.signal });
-    }
+    if (!isSeen || !isAttended || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+    let offset = 0;
     const timer = setInterval(() => {
-      const isIdle = ++quietFrames * FRAME > IDLE_AFTER;
-      if ((isIdle && quietFrames % FRAMES_WHEN_IDLE !== 0) || surface.current?.hasAttribute("data-moving")) return;
-      offset -= isIdle ? 3 * STEP : STEP;
-      surface.current
-        ?.querySelector<HTMLElement>(".react-flow__edges")
-        ?.style.setProperty("stroke-dashoffset", `${offset}`);
+      if (surface.current?.hasAttribute("data-moving")) return;
+      offset -= STEP;
+      for (const dots of surface.current?.getElementsByClassName(styles.moving!) ?? []) {
+        dots.setAttribute("stroke-dashoffset", `${offset}`);
+      }
     }, FRAME);
-    return () => {
-      ended.abort();
-      clearInterval(timer);
-    };
-  }, [isSeen, surface]);
+    return () => clearInterval(timer);
+  }, [isSeen, isAttended, surface]);
 }

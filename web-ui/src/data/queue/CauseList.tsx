@@ -37,7 +37,7 @@ export function CauseList({ causes, inboxes, chosen, onChoose }: CauseListProps)
             <Message text={(cause.count === 1 ? cause.example : cause.pattern) || "No cause was given"} />
           </span>
           <small>
-            Last <Ago at={cause.last_at} />
+            Last failed <Ago at={cause.last_at} />
           </small>
         </span>
         <Badge tone="danger">{formatCount(cause.count)}</Badge>

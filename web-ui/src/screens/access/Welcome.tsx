@@ -7,7 +7,7 @@ import { flowHref } from "../../flow";
 import { Button, ErrorCallout, Loading } from "../../ui";
 import { Doorway } from "./SignIn";
 
-const leave = (hash: string) => navigate(hash, { replace: true, force: true });
+const leave = (hash: string) => navigate(hash, { replace: true });
 
 async function enter(code: string) {
   history.replaceState(null, "", href([]));

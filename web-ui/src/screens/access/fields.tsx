@@ -4,13 +4,13 @@ import { Field, Input, Select } from "../../ui";
 type Role = Schema["Role"];
 
 /** Least first. */
-export const ROLES: { value: Role; label: string; help: string }[] = [
+const ROLES: { value: Role; label: string; help: string }[] = [
   { value: "viewer", label: "Viewer", help: "Sees flows and their figures, but no content." },
   { value: "editor", label: "Editor", help: "Changes flows and sees their data. A flow can run code on the server." },
   { value: "admin", label: "Admin", help: "Does all that an editor does, manages users and reads the audit trail." },
 ];
 
-export const rankOf = (role: Role) => ROLES.findIndex(({ value }) => value === role);
+const rankOf = (role: Role) => ROLES.findIndex(({ value }) => value === role);
 export const roleLabel = (role: Role) => ROLES[rankOf(role)]?.label ?? role;
 export const roleOptions = ROLES.map(({ value, label }) => ({ value, label }));
 

@@ -5,7 +5,7 @@ import { confirm, downloadText, plural, toast } from "../../ui";
 
 export const flowsQuery = queryOptions({ queryKey: ["flows"], queryFn: () => body(api.GET("/api/flows")) });
 
-export const refreshFlows = () => queryClient.invalidateQueries(flowsQuery);
+const refreshFlows = () => queryClient.invalidateQueries(flowsQuery);
 
 export async function exportFlow(flow: string) {
   const { text } = await body(api.GET("/api/flows/{flow}", { params: { path: { flow } } }));

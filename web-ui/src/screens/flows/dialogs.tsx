@@ -13,7 +13,7 @@ function NewFlowDialog({ onClose }: { onClose: () => void }) {
   const [name, setName] = useState("");
   async function submit() {
     const flow = await body(api.POST("/api/flows", { body: { name: name.trim() } }));
-    void navigate(flowHref(flow.name));
+    navigate(flowHref(flow.name));
   }
   return (
     <FormDialog title="New flow" action="Create flow" submit={submit} onClose={onClose}>
@@ -36,7 +36,7 @@ function ImportDialog({ filename, text, onClose }: { filename: string; text: str
       if (!isApiError(error, "holds_data")) throw error;
       throw new Error("This would remove a queue that holds data. Paste the text into the flow's YAML view instead.");
     });
-    void navigate(flowHref(name));
+    navigate(flowHref(name));
   }
   return (
     <FormDialog

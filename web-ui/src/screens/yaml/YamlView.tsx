@@ -25,13 +25,17 @@ import {
   useDebounced,
   useShortcut,
 } from "../../ui";
-import { markApplied, setDraft, typeInto, useDraft, type Draft } from "./drafts";
+import { markApplied, setDraft, typeInto, useDraft, useDrafts, type Draft } from "./drafts";
 import { goTo, markProblems } from "./marks";
 import { problemsIn } from "./rehearse";
 import { ReviewDialog } from "./ReviewDialog";
 import styles from "./YamlView.module.css";
 
 const CHECK_DELAY = 500;
+
+window.addEventListener("beforeunload", (event) => {
+  if (useDrafts.getState().size > 0) event.preventDefault();
+});
 
 /** While typing outruns the server, the last problems stay, and `isCurrent` is false. */
 function useProblems(flow: Flow, draft: Draft | undefined) {

@@ -6,16 +6,16 @@ import { control, fullName, getFlow, getSelection, groupOf, select, shortName, s
 import { navigate, revertRevision, tryEdit, useFlow, useProcessorStatus, viewHref } from "../../flow";
 import { InspectorHeader } from "../../shell/panels";
 import { Button, Callout, CategoryIcon, IconButton, Message, messageOf, plural } from "../../ui";
-import { STATE_LABELS, StateDot, toast } from "../../ui";
+import { STATE_LABELS, StateDot, toast, Tooltip } from "../../ui";
 import { applyDraft } from "../draft/apply";
-import { getDrafts, setDraft, useIsSource } from "../draft/store";
+import { getDrafts, setDraft, useHasDraft, useIsSource } from "../draft/store";
 import { NameInput } from "../NameInput";
 import styles from "../settings.module.css";
 
 async function rename(name: string, to: string) {
   const outcome = await tryEdit([{ op: "rename", name, to }]);
   // The rename may have been finished by a click on something else.
-  if (outcome && getSelection().length === 0) await select({ kind: "processor", name: fullName(groupOf(name), to) });
+  if (outcome && getSelection().length === 0) select({ kind: "processor", name: fullName(groupOf(name), to) });
 }
 
 async function remove(name: string) {
@@ -35,6 +35,7 @@ export function Header({ name, typeName, type }: { name: string; typeName?: stri
   // A processor that becomes a source is stopped until it is started.
   const isStopped = view?.is_stopped || (isSource && !view?.is_source);
   const state = shownState(view?.state ?? "invalid", status);
+  const isRunnable = useHasDraft(name) || state !== "invalid";
   const run = async (action: Schema["Action"]) => (await applyDraft(name)) && control(action, [name]);
   return (
     <>
@@ -51,20 +52,26 @@ export function Header({ name, typeName, type }: { name: string; typeName?: stri
           <StateDot state={state} decorative />
           {STATE_LABELS[state]}
         </span>
-        {canEdit && (
+        {canEdit && state !== "disabled" && (
           <>
-            {(isStopped || (isSource && type?.input !== "outside")) && (
+            {isRunnable && (isStopped || (isSource && type?.input !== "outside")) && (
               <Button size="sm" icon={StepForward} busy={status?.running_once} onClick={() => run("once")}>
                 Run once
               </Button>
             )}
-            <Button
-              size="sm"
-              icon={isStopped ? Play : Square}
-              onClick={() => (isStopped ? run("start") : control("stop", [name]))}
-            >
-              {isStopped ? "Start" : "Stop"}
-            </Button>
+            {isStopped ? (
+              <Button size="sm" icon={Play} disabled={!isRunnable} onClick={() => run("start")}>
+                Start
+              </Button>
+            ) : (
+              <Tooltip
+                content={state === "invalid" ? "Otherwise it runs as soon as it is put right" : "What is queued waits"}
+              >
+                <Button size="sm" icon={Square} onClick={() => control("stop", [name])}>
+                  {state === "invalid" ? "Keep stopped" : "Stop"}
+                </Button>
+              </Tooltip>
+            )}
           </>
         )}
       </div>

@@ -30,12 +30,20 @@ export function Outputs({ outputs, total, input, isStale, notice, actions, viewe
   const file = files[index]?.file;
   const cause = file?.attributes["error.message"];
 
+  // Only the longest lists can have been cut short, and if there is just one, all that was left out is its own.
+  const longest = Math.max(...[...groups.values()].map(({ length }) => length));
+  const cut = total > outputs.length ? names.filter((name) => groups.get(name)?.length === longest) : [];
+  function countOf(name: string) {
+    if (!cut.includes(name)) return groups.get(name)?.length;
+    return cut.length === 1 ? formatNumber(longest + total - outputs.length) : `${longest}+`;
+  }
+
   const options = names.map((name) => ({
     value: name,
     label: (
       <>
         <span className={name === "failure" ? styles.failure : undefined}>{name}</span>
-        <span className={styles.count}>{groups.get(name)?.length}</span>
+        <span className={styles.count}>{countOf(name)}</span>
       </>
     ),
   }));
@@ -47,7 +55,7 @@ export function Outputs({ outputs, total, input, isStale, notice, actions, viewe
         options={options}
         onChange={(relationship) => setChosen({ relationship, index: 0 })}
       />
-      {total > outputs.length && <span className="truncate">of {formatNumber(total)} in all</span>}
+      {cut.includes(relationship) && <span className="truncate">first {longest} shown</span>}
     </>
   );
   const stepper = (

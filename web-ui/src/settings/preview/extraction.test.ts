@@ -24,7 +24,7 @@ const TYPES = [
 /** The attribute, then each edit as its values. */
 function check(sender: TreeMap, picked: string) {
   const tree = { processors: { from: { routes: { out: "sink" }, ...sender }, sink: {} } };
-  const flow = { tree, processors: { from: {}, sink: {} } } as unknown as Flow;
+  const flow = { tree, processors: { from: {}, sink: {} }, sinks: [] } as unknown as Flow;
   const found = extractionOf(flow, TYPES, "sink", picked, ["taken"]);
   const words = (edit: object) =>
     Object.values(edit)

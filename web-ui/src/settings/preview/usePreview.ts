@@ -3,7 +3,7 @@ import { useMemo } from "react";
 
 import { api, body, useSession, type Schema } from "../../api";
 import { FIRST_BYTES, useContent } from "../../data/viewer/useContent";
-import { useFlow, useFlowName, wiresOf, type Flow } from "../../flow";
+import { commandsDone, getFlow, useFlow, useFlowName, wiresOf, type Flow } from "../../flow";
 import { useDebounced } from "../../ui";
 import type { Seen } from "../code/complete";
 import { fieldsOf } from "../code/paths";
@@ -18,6 +18,12 @@ export function sendersTo(flow: Flow, name: string) {
   return [...new Set(connections.filter(({ to }) => to === name).map(({ from }) => from))];
 }
 
+/** An edit that is on its way may rename or delete the processor, and the server would then not know it. */
+async function onceSettled(processor: string) {
+  await commandsDone();
+  if (!getFlow().processors[processor]) throw new Error(`\`${processor}\` is no longer in the flow.`);
+}
+
 const WHILE_EMPTY = 2000;
 /** Sooner than the server forgets their handles. */
 const BEFORE_EXPIRY = 10 * 60_000;
@@ -30,7 +36,10 @@ export function useSamples(processor: string) {
   const { index, wanted, written, isWriting } = useChosen(processor);
   const query = useQuery({
     queryKey: ["samples", flow, processor, revision],
-    queryFn: () => body(api.GET("/api/flows/{flow}/samples", { params: { path: { flow }, query: { processor } } })),
+    async queryFn() {
+      await onceSettled(processor);
+      return body(api.GET("/api/flows/{flow}/samples", { params: { path: { flow }, query: { processor } } }));
+    },
     enabled: useSession().canEdit,
     placeholderData: keepPreviousData,
     refetchInterval: ({ state }) => (hasSenders && state.data?.length === 0 ? WHILE_EMPTY : BEFORE_EXPIRY),
@@ -84,7 +93,10 @@ export function usePreview(processor: string, { query: samples, input }: Samples
   const request = { processor, edits: draftEdits(processor, draft && settled), input };
   const query = useQuery({
     queryKey: ["preview", flow, generation, request],
-    queryFn: ({ signal }) => requestPreview(flow, request, signal),
+    async queryFn({ signal }) {
+      await onceSettled(processor);
+      return requestPreview(flow, request, signal);
+    },
     enabled: useSession().canEdit && !samples.isPending,
     placeholderData: keepPreviousData,
     gcTime: 0,
