@@ -42,7 +42,9 @@ impl Journals {
 
     pub(super) fn cut(&mut self, records: &mut Vec<(Key, Option<Bytes>)>) {
         for (prefix, journal) in &mut self.0 {
-            while let Some(serial) = journal.stored.pop_front_if(|serial| *serial <= journal.swept) {
+            // A table that is loaded again counts on from what is stored, which may be less than this.
+            let swept = mem::take(&mut journal.swept);
+            while let Some(serial) = journal.stored.pop_front_if(|serial| *serial <= swept) {
                 records.push((keys::with_id(prefix, serial), None));
             }
             if !journal.uncut.is_empty() {

@@ -311,3 +311,29 @@ async fn simulate(seed: u64) {
     sleep(60 * SECOND).await;
     assert_eq!(rig.outlet.texts().last().unwrap(), "0 new=1", "seed {seed}");
 }
+
+#[test]
+fn a_table_that_was_emptied_keeps_what_comes_after_an_edit() {
+    for rounds in 1..6 {
+        check(async {
+            let mut rig = old_rig().await;
+            rig.apply(rig.chain([tally()])).await;
+            for round in 0..rounds {
+                rig.emit(0, [round * 10]);
+                sleep(20 * SECOND).await;
+                rig.sync().await;
+            }
+            let edited = |rig: &Rig| {
+                Vec::from_iter(rig.chain([tally()]).into_iter().map(|step| Step { fingerprint: 1, ..step }))
+            };
+            rig.apply(edited(&rig)).await;
+            rig.emit(0, ["100"]);
+            sleep(SECOND).await;
+            rig.sync().await;
+            rig.crash(1);
+            rig.apply(edited(&rig)).await;
+            sleep(20 * SECOND).await;
+            assert_eq!(rig.outlet.texts().last().unwrap(), "100=1");
+        });
+    }
+}

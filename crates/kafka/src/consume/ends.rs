@@ -21,6 +21,8 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Ends {
     intake: Arc<dyn Intake>,
     owned: Mutex<HashMap<Partition, Reading>>,
+    /// The consumer is leaving. Its last report stands, for what is still queued.
+    pub done: CancellationToken,
 }
 
 struct Reading {
@@ -45,7 +47,7 @@ impl Reading {
 
 impl Ends {
     pub fn new(intake: Arc<dyn Intake>) -> Self {
-        Self { intake, owned: Mutex::default() }
+        Self { intake, owned: Mutex::default(), done: CancellationToken::new() }
     }
 
     pub fn assign(&self, partitions: impl Iterator<Item = Partition>) {
@@ -62,7 +64,9 @@ impl Ends {
     pub fn revoke(&self, partitions: impl Iterator<Item = Partition>) {
         let mut owned = self.owned.lock();
         partitions.for_each(|partition| _ = owned.remove(&partition));
-        self.intake.report(None);
+        if !self.done.is_cancelled() {
+            self.intake.report(None);
+        }
     }
 
     pub fn id_of(&self, partition: &Partition) -> u32 {
@@ -87,8 +91,8 @@ impl Ends {
     }
 
     /// For a thread of its own, because an answer waits behind a fetch. Unpark it once `done` is cancelled.
-    pub fn keep_asking<C: ConsumerContext>(&self, consumer: &BaseConsumer<C>, done: &CancellationToken) {
-        while !done.is_cancelled() {
+    pub fn keep_asking<C: ConsumerContext>(&self, consumer: &BaseConsumer<C>) {
+        while !self.done.is_cancelled() {
             let question = list(self.owned.lock().keys().map(|partition| (partition.clone(), Offset::End)));
             let asked_at = clock::now().as_millisecond();
             // The reading thread reports whatever is wrong with the brokers.

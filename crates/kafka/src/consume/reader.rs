@@ -12,7 +12,6 @@ use rdkafka::{
     types::RDKafkaErrorCode,
 };
 use tokio::{runtime::Handle, time::timeout};
-use tokio_util::sync::CancellationToken;
 
 use super::{
     Start, Subscription,
@@ -91,12 +90,12 @@ pub fn read(
         Err(error) => return (Err(Fault::unavailable(error)), None),
     };
     *consumer.context().queue.lock() = Some(MessageQueue::new(consumer.client()));
-    let done = CancellationToken::new();
+    let ends = &consumer.context().ends;
     let result = thread::scope(|scope| {
-        let _even_on_a_panic = done.drop_guard_ref();
-        let asking = scope.spawn(|| consumer.context().ends.keep_asking(&consumer, &done));
+        let _even_on_a_panic = ends.done.drop_guard_ref();
+        let asking = scope.spawn(|| ends.keep_asking(&consumer));
         let result = pump(subscription, &consumer);
-        done.cancel();
+        ends.done.cancel();
         asking.thread().unpark();
         leave(&consumer);
         result
