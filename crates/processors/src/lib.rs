@@ -19,8 +19,10 @@ mod record;
 mod route_on_attribute;
 mod split_json;
 mod split_text;
+mod track;
 mod update_attribute;
 mod update_json;
+mod window;
 
 use millrace_sdk::Registry;
 
@@ -44,6 +46,8 @@ pub fn register(registry: &mut Registry) {
     registry.add::<route_on_attribute::RouteOnAttribute>();
     registry.add::<split_json::SplitJson>();
     registry.add::<split_text::SplitText>();
+    track::register(registry);
     registry.add::<update_attribute::UpdateAttribute>();
     registry.add::<update_json::UpdateJson>();
+    registry.add::<window::TimeWindow>();
 }

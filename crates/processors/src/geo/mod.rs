@@ -6,6 +6,7 @@ mod geofence_route;
 mod nearest_feature;
 mod reproject;
 
+pub use fence_settings::FenceSettings;
 use millrace_sdk::Registry;
 
 pub fn register(registry: &mut Registry) {
