@@ -11,7 +11,7 @@ use rdkafka::{
 use super::{list, list_once_filled, page::in_chromium};
 
 #[tokio::test]
-async fn the_demo_shows_moving_trains_and_leaves_nothing_behind() {
+async fn the_demo_shows_moving_trains_and_a_straying_truck_and_leaves_nothing_behind() {
     let mut millrace = Millrace::from_file("unused");
     let temporary = millrace.path("temporary");
     fs::create_dir(&temporary).unwrap();
@@ -33,8 +33,15 @@ async fn the_demo_shows_moving_trains_and_leaves_nothing_behind() {
         http_client().get(printed("Slack")).send().await.unwrap().text().await.unwrap().contains("<li>")
     })
     .await;
+    for label in ["Slack", "Mail"] {
+        eventually(&format!("a truck's alert on the {label} page"), async || {
+            http_client().get(printed(label)).send().await.unwrap().text().await.unwrap().contains("truck-000")
+        })
+        .await;
+    }
     let consumer: BaseConsumer = ClientConfig::new().set("bootstrap.servers", printed("Kafka")).create().unwrap();
-    for topic in ["trains", "stations", "boards", "movements"].map(|name| format!("irishrail.{name}")) {
+    let rail = ["trains", "stations", "boards", "movements"].map(|name| format!("irishrail.{name}"));
+    for topic in rail.into_iter().chain(["fleet.latest".into(), "fleet.alerts".into()]) {
         assert!((0..4).any(|partition| has_messages(&consumer, &topic, partition)), "{topic} is empty");
     }
     drop(consumer);

@@ -8,7 +8,6 @@ use std::{
 
 use anyhow::Context;
 use clap::Args;
-use millrace_flow::Document;
 use rdkafka::mocking::MockCluster;
 use tempfile::TempDir;
 use tokio::{
@@ -18,12 +17,12 @@ use tokio::{
 
 use super::serve::{self, AccessArguments, Serve};
 use crate::{
-    demo::{self, irish_rail, mail, slack},
+    demo::{self, fleet, irish_rail, mail, slack},
     loading::ParameterArguments,
     server::{self, EngineArguments, ServerArguments},
 };
 
-/// Run the editor, the Irish Rail flow and its map, with built-in stand-ins for the feed, Kafka and Slack. It needs no network
+/// Run the editor, the Irish Rail flow with its map, and the fleet flow, on built-in stand-ins for the feeds, Kafka, Slack and mail. It needs no network
 #[derive(Args)]
 pub struct Demo {
     /// Poll the real Irish Rail API, at the flow's usual pace
@@ -59,7 +58,7 @@ impl Demo {
         parameters.values.push(("listen".into(), address.to_string()));
         let folder = TempDir::with_prefix("millrace-demo-")?;
         let data = data.unwrap_or_else(|| folder.path().join("data"));
-        let flow = demo::unpack(&data.join("demo")).context("cannot unpack the demo's flow")?;
+        let flows = demo::unpack(&data.join("demo")).context("cannot unpack the demo's flows")?;
         let kafka = MockCluster::new(1).context("cannot start the stand-in for Kafka")?;
 
         server::block_on(async {
@@ -73,14 +72,13 @@ impl Demo {
                 lines.push(format!("  Slack       {slack}/"));
             }
             let mail = mail::start().await?;
-            // A parameter that no flow has is a mistake.
-            let sends_mail =
-                Document::read(&flow).is_ok_and(|flow| flow.parameter_names().iter().any(|name| name == "smtp"));
-            if sends_mail && supply(&mut parameters, "smtp", &mail.smtp_url) {
+            if supply(&mut parameters, "smtp", &mail.smtp_url) {
+                supply(&mut parameters, "mail_to", "dispatch@example.com");
                 lines.push(format!("  Mail        {}", mail.page_url));
             }
             if supply(&mut parameters, "brokers", &kafka.bootstrap_servers()) {
                 lines.push(format!("  Kafka       {}", kafka.bootstrap_servers()));
+                fleet::drive(&kafka).context("cannot start the made-up fleet")?;
             }
             if !live && supply(&mut parameters, "api", &demo::serve(irish_rail::routes()?).await?) {
                 QUICK_PACE.iter().for_each(|(name, value)| _ = supply(&mut parameters, name, value));
@@ -90,8 +88,7 @@ impl Demo {
                 ));
             }
 
-            let serve =
-                Serve { flows: vec![flow], listen, server: ServerArguments { data, engine, parameters }, access };
+            let serve = Serve { flows, listen, server: ServerArguments { data, engine, parameters }, access };
             serve
                 .serve(async |server| {
                     let editor = server.sign_in_link().unwrap_or_else(|| server.url().to_owned());
@@ -114,7 +111,7 @@ impl Demo {
 }
 
 /// Sets a parameter unless the command line has, and says whether it did. This beats the environment, so that
-/// made-up trains reach no real channel by accident.
+/// made-up data reaches no real channel by accident.
 fn supply(parameters: &mut ParameterArguments, name: &str, value: &str) -> bool {
     let is_unset = parameters.values.iter().chain(&parameters.files).all(|(given, _)| given != name);
     if is_unset {

@@ -1,5 +1,6 @@
-//! What `millrace demo` runs on: the Irish Rail flow, and stand-ins for all that the flow talks to.
+//! What `millrace demo` runs on: the showcase flows, and stand-ins for all that they talk to.
 
+pub mod fleet;
 pub mod irish_rail;
 pub mod mail;
 mod network;
@@ -21,8 +22,10 @@ macro_rules! from_flows {
     };
 }
 
-/// The flow, then its page.
+/// The flows, and the files that they read.
 const FILES: &[(&str, &str)] = from_flows![
+    "fleet.yaml",
+    "fleet/city.geojson",
     "irish-rail.yaml",
     "irish-rail/index.html",
     "irish-rail/style.css",
@@ -37,8 +40,8 @@ const FILES: &[(&str, &str)] = from_flows![
     "irish-rail/vendor/world-atlas.LICENSE",
 ];
 
-/// Gives the path of the flow. Files that are there already stay, with any edits.
-pub fn unpack(folder: &Path) -> io::Result<PathBuf> {
+/// Gives the paths of the flows. Files that are there already stay, with any edits.
+pub fn unpack(folder: &Path) -> io::Result<Vec<PathBuf>> {
     for (name, text) in FILES {
         let path = folder.join(name);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
@@ -46,7 +49,7 @@ pub fn unpack(folder: &Path) -> io::Result<PathBuf> {
             fs::write(path, text)?;
         }
     }
-    Ok(folder.join(FILES[0].0))
+    Ok(["irish-rail.yaml", "fleet.yaml"].map(|flow| folder.join(flow)).into())
 }
 
 /// Serves on a free loopback port for as long as the runtime lasts, and gives the URL.
