@@ -1,0 +1,46 @@
+//! Measures geofence tracking through the whole engine, from a real broker. Run it with `scripts/fleet-speed`, which
+//! takes the names of the parts to run: `fences`, `vehicles`, `live`. `MILLRACE_SCALE=0.1` makes the first two smaller.
+
+#[path = "fleet/backlog.rs"]
+mod backlog;
+#[path = "fleet/live.rs"]
+mod live;
+
+use std::{env, fs};
+
+use jiff::Timestamp;
+use millrace_tests::{Kafka, Millrace, Record};
+
+#[tokio::main]
+async fn main() {
+    let kafka = Kafka::shared().await;
+    let is_wanted = |part| env::args().len() == 1 || env::args().any(|name| name == part);
+    let scale = env::var("MILLRACE_SCALE").map_or(1.0, |scale| scale.parse().expect("MILLRACE_SCALE is a number"));
+    let scaled = |count: f64| (count * scale) as usize;
+    if is_wanted("fences") {
+        backlog::measure(kafka, scaled(20_000.0), 250).await;
+    }
+    if is_wanted("vehicles") {
+        backlog::measure(kafka, scaled(500_000.0), 10).await;
+    }
+    if is_wanted("live") {
+        live::measure(kafka).await;
+    }
+}
+
+fn fix(id: &str, kind: &str, [longitude, latitude]: [f64; 2], at: Timestamp) -> Record {
+    let place = format!(r#""longitude":{longitude:.6},"latitude":{latitude:.6}"#);
+    let rest = r#""speed":43.2,"heading":271,"driver":"D-00420""#;
+    Record::keyed(
+        id,
+        format!(r#"{{"vehicle_id":"{id}","vehicle_type":"{kind}",{place},{rest},"timestamp":"{at:.3}"}}"#),
+    )
+}
+
+/// Of all the process's threads, in user and kernel mode. Linux only.
+fn cpu_seconds(millrace: &Millrace) -> f64 {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let stat = fs::read_to_string(format!("/proc/{}/stat", millrace.pid())).expect("the process is running");
+    let ticks = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2);
+    ticks.map(|ticks| ticks.parse::<f64>().expect("a count of ticks")).sum::<f64>() / TICKS_PER_SECOND
+}
