@@ -43,7 +43,7 @@ export function App() {
       {(user) => (
         <>
           {/* When a session ends the screen is only hidden, so that what was typed is still there afterwards. */}
-          <div className={styles.main} style={{ visibility: hasToken ? undefined : "hidden" }}>
+          <div className={styles.main} style={hasToken ? undefined : { visibility: "hidden", opacity: 0 }}>
             <Screen />
           </div>
           <ShortcutSheet />

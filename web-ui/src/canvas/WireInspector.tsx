@@ -119,12 +119,12 @@ export default function WireInspector({ wire }: Props) {
           )}
         </Part>
         <Limits wire={wire} />
+        <Actions items={[wire]} />
         {queue && (
           <Part title={connections.length > 1 ? `The last hour, from ${queue.from} to ${queue.to}` : "The last hour"}>
             <HourChart from={queue.from} to={queue.to} />
           </Part>
         )}
-        <Actions items={[wire]} />
       </Body>
     </Panel>
   );

@@ -16,9 +16,13 @@ import { languageOf, placeholderOf } from "./shapes";
 
 /** Any setting that is typed: text in any format, or a number. All of them can hold parameters. */
 export function TextControl({ shape, path, label, value, onChange, fallback, isRow }: ControlProps) {
-  const { owner, readOnly, sample, touch } = useForm();
+  const { owner, readOnly, sample: given, touch } = useForm();
   const text = asText(value) ?? "";
   const language = languageOf(shape);
+  // A path within a section, such as `paginate.path`, reads a reply, and a source's pattern picks what it fetches.
+  const isSource = useFlow((flow) => flow.processors[owner]?.is_source);
+  const readsInput = language === "json-path" ? isRow || !path.includes(".") : language !== "java-regex" || !isSource;
+  const sample = readsInput ? given : undefined;
   const element = useRef<HTMLDivElement>(null);
   const options = useRef<HTMLButtonElement>(null);
   const hasCursor = useRef(false);
@@ -33,11 +37,7 @@ export function TextControl({ shape, path, label, value, onChange, fallback, isR
   useEffect(() => void (vocabulary.current = words));
   const extensions = useMemo(() => extensionsFor(language, () => vocabulary.current), [language]);
 
-  // A path within a section, such as `paginate.path`, reads a reply, and a source's pattern picks what it fetches.
-  const isSource = useFlow((flow) => flow.processors[owner]?.is_source);
-  const readsInput = language === "json-path" ? isRow || !path.includes(".") : language !== "java-regex" || !isSource;
-  const input = readsInput ? sample?.input : undefined;
-  const { evaluation, isCurrent } = useEvaluation(readOnly ? undefined : language, text, input);
+  const { evaluation, isCurrent } = useEvaluation(readOnly ? undefined : language, text, sample?.input);
   const isExplained = useProblems(path, value).length > 0;
   const isAtFault = isExplained || typeof evaluation?.error?.offset === "number";
   const error = (isCurrent && isAtFault && evaluation?.error) || undefined;
@@ -50,7 +50,7 @@ export function TextControl({ shape, path, label, value, onChange, fallback, isR
     view.focus();
   }
   // In a map of paths, it is the map that takes a click, as a new row.
-  const isTarget = sample && readsInput && language !== "java-regex" && !(isRow && language === "json-path");
+  const isTarget = sample && language !== "java-regex" && !(isRow && language === "json-path");
   const kind = isTarget ? language : undefined;
   useTarget({ path, label, kind, element, isEmpty: !text, write });
 

@@ -20,6 +20,8 @@ const SPELLINGS: Record<string, string> = {
 
 /** `webhook_url` reads "Webhook URL". */
 export function labelOf(key: string) {
+  // A switch named "Retry" that is off would say that nothing is retried.
+  if (key === "retry") return "Custom retries";
   const words = key.split(/[_-]/).map((word) => (Object.hasOwn(SPELLINGS, word) ? SPELLINGS[word] : word));
   return words.join(" ").replace(/^./, (first) => first.toUpperCase());
 }
