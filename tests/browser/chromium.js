@@ -10,30 +10,42 @@ function findChromium() {
   return paths.find(existsSync) ?? assert.fail("Chromium is not on PATH; see scripts/test");
 }
 
-/**
- * Runs `check` on the page whose address is the script's argument. Any error in the page, or request to another
- * host, fails the script.
- */
-export async function checkPage(check) {
-  const url = new URL(process.argv[2]);
+/** Gives what `use` makes of a browser, which is then closed. */
+export async function inChromium(use) {
   const browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-quic"] });
   try {
-    const page = await browser.newPage({ viewport: { width: 1400, height: 850 } });
-    page.setDefaultTimeout(60_000);
-    const troubles = [];
-    page.on("pageerror", (error) => troubles.push(error.message));
-    page.on("console", (message) => message.type() === "error" && troubles.push(message.text()));
-    await page.route(
-      (other) => other.origin !== url.origin,
-      (route) => {
-        troubles.push(`a request to ${route.request().url()}`);
-        return route.abort();
-      },
-    );
-    await page.goto(url.href);
-    await check(page, url);
-    assert.deepEqual(troubles, []);
+    return await use(browser);
   } finally {
     await browser.close();
   }
+}
+
+/** Gives a list, which fills with the page's errors and its requests to any host but that of `url`. */
+export async function watchForTrouble(page, url) {
+  const troubles = [];
+  page.on("pageerror", (error) => troubles.push(error.stack));
+  page.on("console", (message) => {
+    if (message.type() === "error") troubles.push(`${message.text()} ${message.location().url}`);
+  });
+  await page.route(
+    (other) => other.origin !== url.origin,
+    (route) => {
+      troubles.push(`a request to ${route.request().url()}`);
+      return route.abort();
+    },
+  );
+  return troubles;
+}
+
+/** Runs `check` on the page whose address is the script's argument. Any trouble fails the script. */
+export function checkPage(check) {
+  const url = new URL(process.argv[2]);
+  return inChromium(async (browser) => {
+    const page = await browser.newPage({ viewport: { width: 1400, height: 850 } });
+    page.setDefaultTimeout(60_000);
+    const troubles = await watchForTrouble(page, url);
+    await page.goto(url.href);
+    await check(page, url);
+    assert.deepEqual(troubles, []);
+  });
 }

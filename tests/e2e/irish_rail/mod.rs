@@ -2,7 +2,7 @@
 
 mod demo;
 mod page;
-mod replies;
+pub mod replies;
 mod sweeps;
 mod trains;
 
