@@ -227,8 +227,11 @@ processors:
 /// In milliseconds, with its key and its position in the input.
 type Fix = (i64, u8, usize);
 
-/// Every window by its end, key and start, with its members in order of arrival, and then what is late.
-fn model(fixes: &[Fix], size: i64, every: Option<i64>, grace: i64) -> (BTreeMap<(i64, u8, i64), Vec<Fix>>, Vec<usize>) {
+/// By end, key and start.
+type Windows = BTreeMap<(i64, u8, i64), Vec<Fix>>;
+
+/// Also gives the positions of those that are late.
+fn model(fixes: &[Fix], size: i64, every: Option<i64>, grace: i64) -> (Windows, Vec<usize>) {
     let (mut windows, mut late, mut clock) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), i64::MIN);
     for &fix @ (time, key, position) in fixes {
         clock = clock.max(time - grace);

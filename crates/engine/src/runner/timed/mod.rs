@@ -142,7 +142,7 @@ impl Runner {
     /// Goes through the work until it is done, its output is large enough to commit, or a passing fault stops it.
     fn pass(&mut self, work: &Work) -> Outcome {
         let (step, now, before) = (self.step.clone(), now(), self.clock.position);
-        let took_input = work.len() > 0;
+        let took_input = !work.is_empty();
         let flush = self.lookout.look(&step, &mut self.clock, now, !took_input).filter(|_| !took_input);
         let (mut out, mut bins, mut done) = (step.output(None), KeyedState::new(&step, None), 0);
         self.allowance = DUE_AT_ONCE;
