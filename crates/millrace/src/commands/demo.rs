@@ -76,10 +76,12 @@ impl Demo {
                 supply(&mut parameters, "mail_to", "dispatch@example.com");
                 lines.push(format!("  Mail        {}", mail.page_url));
             }
-            if supply(&mut parameters, "brokers", &kafka.bootstrap_servers()) {
+            let is_own_kafka = supply(&mut parameters, "brokers", &kafka.bootstrap_servers());
+            if is_own_kafka {
                 lines.push(format!("  Kafka       {}", kafka.bootstrap_servers()));
-                fleet::drive(&kafka).context("cannot start the made-up fleet")?;
             }
+            let _fleet =
+                is_own_kafka.then(|| fleet::drive(&kafka)).transpose().context("cannot start the made-up fleet")?;
             if !live && supply(&mut parameters, "api", &demo::serve(irish_rail::routes()?).await?) {
                 QUICK_PACE.iter().for_each(|(name, value)| _ = supply(&mut parameters, name, value));
                 lines.push(format!(

@@ -1,5 +1,7 @@
 //! A made-up city fleet. Each vehicle drives round some blocks of a street grid, and a few rounds leave the city.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 use rdkafka::{
     ClientConfig,
@@ -81,24 +83,27 @@ impl Vehicle {
     }
 }
 
-/// Reports to `kafka` for as long as the runtime lasts.
-pub fn drive(kafka: &MockCluster<DefaultProducerContext>) -> KafkaResult<()> {
+type Radio = ThreadedProducer<DefaultProducerContext>;
+
+/// Reports to `kafka` until the result is dropped. Drop it first, or it logs that Kafka has gone.
+pub fn drive(kafka: &MockCluster<DefaultProducerContext>) -> KafkaResult<Arc<Radio>> {
     kafka.create_topic(TOPIC, 1, 1)?;
-    let producer: ThreadedProducer<DefaultProducerContext> =
-        ClientConfig::new().set("bootstrap.servers", kafka.bootstrap_servers()).create()?;
+    let radio = Arc::new(ClientConfig::new().set("bootstrap.servers", kafka.bootstrap_servers()).create()?);
+    let while_on = Arc::<Radio>::downgrade(&radio);
     let vehicles: Vec<_> = (0..VEHICLES).map(Vehicle::new).collect();
     let (start, mut random) = (Timestamp::now() - HEAD_START, fastrand::Rng::with_seed(1));
     tokio::spawn(async move {
         for second in 0.. {
             let at = start + SignedDuration::from_secs(second);
             sleep(Timestamp::now().duration_until(at).try_into().unwrap_or_default()).await;
+            let Some(radio) = while_on.upgrade() else { return };
             let reporting = vehicles.iter().skip((second % SECONDS_BETWEEN_FIXES) as usize);
             for vehicle in reporting.step_by(SECONDS_BETWEEN_FIXES as usize) {
                 let fix = vehicle.fix(vehicle.position(second as f64, &mut random), at);
                 // A fix that finds the queue full is lost, as one is over the air.
-                _ = producer.send(BaseRecord::to(TOPIC).key(&vehicle.id).payload(&fix));
+                _ = radio.send(BaseRecord::to(TOPIC).key(&vehicle.id).payload(&fix));
             }
         }
     });
-    Ok(())
+    Ok(radio)
 }
