@@ -123,7 +123,9 @@ fn is_spread(file: &FlowFile, event: Event, id: &str) -> bool {
 fn wait_for_other_partitions(id: &str, fix: Fix, state: &mut dyn TimedState) -> Result<Option<Millis>, Fault> {
     let note = format!("{id}{WAITING}");
     let last_due = state.read::<Millis>(&note)?;
-    let due = if state.is_catching_up() { Some(fix.at) } else { last_due.map(|last| fix.at.min(last + 1)) };
+    // The clock would not reach a time in the future until it had come.
+    let is_backlog = state.is_catching_up() && fix.at <= clock::now().as_millisecond();
+    let due = if is_backlog { Some(fix.at) } else { last_due.map(|last| fix.at.min(last + 1)) };
     if due > last_due {
         state.write(&note, &due.unwrap_or(fix.at), due);
     }
