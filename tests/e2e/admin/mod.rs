@@ -4,6 +4,8 @@ mod access;
 mod commands;
 mod data;
 mod editing;
+mod editor;
+mod fences;
 mod files;
 mod live_edits;
 mod relay;

@@ -10,7 +10,7 @@ import styles from "./fences.module.css";
 import { startTool } from "./geoman";
 import { keepPainted, metresInPixel, paintChosen, paintFences, paintFixes } from "./paint";
 import { readFixes, type Subject } from "./queries";
-import { holds, pickAt, type Place } from "./shapes";
+import { heldByAny, holds, pickAt, type Place } from "./shapes";
 import { chosenIn, type Drawing } from "./store";
 import { Toolbar } from "./Toolbar";
 import { boundsOfAll, boundsOfMost, show } from "./view";
@@ -29,7 +29,7 @@ interface FenceMapProps {
 
 export function FenceMap({ subject, drawing, map, onMap }: FenceMapProps) {
   const state = useStore(drawing);
-  const { fences, chosen, tool, generation, sketch } = state;
+  const { fences, others, chosen, tool, generation, sketch } = state;
   const theme = useTheme();
   const recent = useQuery({
     queryKey: ["fixes", subject],
@@ -42,8 +42,7 @@ export function FenceMap({ subject, drawing, map, onMap }: FenceMapProps) {
 
   // Only the shape in hand is tested and painted again as the pointer moves.
   const inHand = sketch ?? chosenIn(state);
-  const others = useMemo(() => fences.filter(({ key }) => key !== chosen), [fences, chosen]);
-  const inOthers = useMemo(() => places.map((place) => others.some((fence) => holds(fence, place))), [places, others]);
+  const inOthers = useMemo(() => heldByAny(others, places), [places, others]);
   const isInside = useMemo(
     () => places.map((place, index) => inOthers[index] || (inHand !== undefined && holds(inHand, place))),
     [places, inOthers, inHand],
@@ -68,7 +67,8 @@ export function FenceMap({ subject, drawing, map, onMap }: FenceMapProps) {
 
   const [hovered, setHovered] = useState<{ left: number; top: number; words: string[] }>();
   const onClick = useEffectEvent(({ latlng, target }: LeafletMouseEvent) => {
-    if (tool !== "select" && tool !== "move") return;
+    // The end of a drag is a click too.
+    if (tool !== "select" && (tool !== "move" || drawing.getState().sketch)) return;
     const { key } = pickAt(fences, [latlng.lng, latlng.lat], NEAR_PIXELS * metresInPixel(target)) ?? {};
     if (key !== chosen) drawing.choose(key);
   });

@@ -47,8 +47,9 @@ export default function FencesDialog({ subject, onClose, ...given }: FencesDialo
   const changed = changes.changes.length + changes.deleted.length;
 
   function point(at: Fence) {
+    if (at.key === drawing.getState().chosen) return;
     drawing.choose(at.key);
-    show(map, at.bounds);
+    bringIntoView(map, at.bounds);
   }
   const saving = useMutation({
     async mutationFn({ home }: { home: Home; fences: Fence[] }) {
@@ -117,7 +118,7 @@ export default function FencesDialog({ subject, onClose, ...given }: FencesDialo
                 <Message text={messageOf(read.problem)} />
               </Callout>
             )}
-            <div className={styles.body}>
+            <div className={styles.body} inert={saving.isPending}>
               <div className={styles.side}>
                 <FenceList
                   drawing={drawing}

@@ -1,4 +1,15 @@
-import { Circle, Maximize, MousePointer2, Move, Pentagon, Redo2, Route, Scissors, Square, Undo2 } from "lucide-react";
+import {
+  Circle,
+  Maximize,
+  MousePointer2,
+  Move,
+  Pentagon,
+  Redo2,
+  Route,
+  Scissors,
+  RectangleHorizontal,
+  Undo2,
+} from "lucide-react";
 import { useStore } from "zustand";
 
 import { IconButton, Row, Segmented } from "../ui";
@@ -30,7 +41,7 @@ export function Toolbar({ drawing, onShowAll }: { drawing: Drawing; onShowAll: (
         options={[
           { value: "select", label: "Select", icon: MousePointer2 },
           { value: "polygon", label: "Polygon", icon: Pentagon },
-          { value: "rectangle", label: "Rectangle", icon: Square },
+          { value: "rectangle", label: "Rectangle", icon: RectangleHorizontal },
           { value: "circle", label: "Circle", icon: Circle },
           { value: "corridor", label: "Corridor", icon: Route },
           { value: "move", label: "Move", icon: Move, disabled: !fence },

@@ -2,7 +2,7 @@ import type { Geometry } from "geojson";
 import { expect, test } from "vitest";
 
 import { blamedBy, changesBetween, fencesOf, rebased, type Fence } from "./fences";
-import { geometryOf, holds, kindOf, partsOf, pickAt, shapeOf, type Place } from "./shapes";
+import { geometryOf, heldByAny, kindOf, partsOf, pickAt, shapeOf, type Place } from "./shapes";
 import { createDrawing, type Drawing } from "./store";
 import { boundsOfMost } from "./view";
 
@@ -47,7 +47,7 @@ test.each<[Geometry, number | undefined, Place, boolean]>([
   [line, 1111, [-122.5, 49.01], false],
   [line, 1000, [-121.99, 49.008], false],
 ])("a shape holds what the processor would (%#)", (geometry, metres, place, expected) => {
-  expect(holds(shape(geometry, metres), place)).toBe(expected);
+  expect(heldByAny([shape(geometry, metres)], [[170, 0], place, [-170, 0]])).toEqual([false, expected, false]);
 });
 
 test("a click picks the smallest fence", () => {

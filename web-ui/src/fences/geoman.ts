@@ -16,7 +16,7 @@ L.PM.setOptIn(true);
 L.Marker.mergeOptions({ keyboard: false });
 
 /** Of a long outline, those nearest to the pointer. */
-const MOST_HANDLES = 150;
+const MOST_HANDLES = 60;
 const NEW_CORRIDOR_PIXELS = 12;
 const OUTLINE = { className: styles.outline };
 const DRAWING = {

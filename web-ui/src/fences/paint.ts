@@ -86,6 +86,7 @@ function paintLabel({ context, x, y }: Sheet, { name, bounds: [west, south, east
 export function paintFences(sheet: Sheet, fences: Fence[]) {
   const { context, x, y, width, height } = sheet;
   context.fillStyle = context.strokeStyle = readToken("--hue-indigo");
+  context.globalAlpha = 0.45;
   const large: Fence[] = [];
   for (const fence of fences) {
     const [left, top, right, bottom] = [x(fence.bounds[0]), y(fence.bounds[3]), x(fence.bounds[2]), y(fence.bounds[1])];
@@ -117,10 +118,13 @@ export function paintFixes({ context, x, y }: Sheet, places: Place[], isInside: 
   const surface = readToken("--surface");
   const inside = { fillStyle: readToken("--state-running"), strokeStyle: surface, lineWidth: 1 };
   const outside = { fillStyle: surface, strokeStyle: readToken("--state-retrying"), lineWidth: 2 };
-  places.forEach((place, index) => {
-    Object.assign(context, isInside[index] ? inside : outside).beginPath();
-    context.arc(x(place[0]), y(place[1]), isInside[index] ? 4.5 : 3.25, 0, 2 * Math.PI);
-    context.fill();
-    context.stroke();
-  });
+  for (const side of [true, false]) {
+    Object.assign(context, side ? inside : outside);
+    for (const place of places.filter((_, index) => isInside[index] === side)) {
+      context.beginPath();
+      context.arc(x(place[0]), y(place[1]), side ? 4 : 3, 0, 2 * Math.PI);
+      context.fill();
+      context.stroke();
+    }
+  }
 }

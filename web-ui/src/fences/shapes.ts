@@ -114,6 +114,24 @@ export function holds({ parts, metres = 0, bounds }: Shape, place: Place, slack 
   );
 }
 
+/** For each place, whether any shape holds it. Each shape tries only the places between its sides. */
+export function heldByAny(shapes: Shape[], places: Place[]): boolean[] {
+  const isHeld = places.map(() => false);
+  const eastward = places.map((place, index) => ({ place, index })).sort((a, b) => a.place[0] - b.place[0]);
+  for (const shape of shapes) {
+    let [first, end] = [0, eastward.length];
+    while (first < end) {
+      const middle = (first + end) >> 1;
+      if ((eastward[middle]?.place[0] ?? 0) < shape.bounds[0]) first = middle + 1;
+      else end = middle;
+    }
+    for (let next = eastward[first]; next && next.place[0] <= shape.bounds[2]; next = eastward[++first]) {
+      isHeld[next.index] ||= holds(shape, next.place);
+    }
+  }
+  return isHeld;
+}
+
 /** The smallest of those at a place, so that one within another can be picked. */
 export function pickAt<T extends Shape>(shapes: T[], place: Place, slack: number): T | undefined {
   const size = ({ bounds: [west, south, east, north] }: Shape) => (east - west) * (north - south);

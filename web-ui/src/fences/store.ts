@@ -12,6 +12,8 @@ interface State {
   undos: Fence[][];
   redos: Fence[][];
   chosen: number | undefined;
+  /** All but the chosen one. It keeps its identity while that is changed. */
+  others: Fence[];
   tool: Tool;
   /** The shape under the pointer, while it is drawn or dragged. */
   sketch: Shape | undefined;
@@ -30,6 +32,7 @@ export function createDrawing(fences: Fence[]) {
     undos: [],
     redos: [],
     chosen: undefined,
+    others: fences,
     tool: "select",
     generation: 0,
   }));
@@ -54,7 +57,8 @@ export function createDrawing(fences: Fence[]) {
   }
   const refresh = () => set(({ generation }) => ({ generation: generation + 1 }));
   function choose(chosen: number | undefined) {
-    set({ ...idle, chosen, tool: get().tool === "move" && chosen !== undefined ? "move" : "select" });
+    const others = get().fences.filter(({ key }) => key !== chosen);
+    set({ ...idle, chosen, others, tool: get().tool === "move" && chosen !== undefined ? "move" : "select" });
     refresh();
   }
 
@@ -66,8 +70,8 @@ export function createDrawing(fences: Fence[]) {
     reshape: (shape: Shape) => update(() => shape),
     rename: (name: string) => update(() => ({ name }), "name"),
     take(tool: Tool) {
-      const keepsChosen = tool === "select" || tool === "move" || tool === "cut";
-      set({ ...idle, tool, chosen: keepsChosen ? get().chosen : undefined });
+      if (tool !== "select" && tool !== "move" && tool !== "cut") choose(undefined);
+      set({ ...idle, tool });
     },
     add(shape: Shape) {
       const fence = newFence(get().fences, shape);

@@ -24,6 +24,8 @@ pub struct Drawing {
     members: Map,
     features: Vec<Value>,
     options: Options,
+    /// The features as the loader first gave them, each with its place in `features`.
+    loaded: Vec<(usize, Value)>,
     /// Why this is made from what the loader gave, and is not the document that was read.
     pub converted: Option<&'static str>,
     pub losses: BTreeSet<String>,
@@ -37,14 +39,13 @@ impl Drawing {
 
     /// `fences` are what `source` loads as.
     pub fn of(source: &Source, fences: &Fences, options: &Options) -> Result<Self> {
-        let reason = match Value::parse(&source.bytes).map(|document| Self::new(document, options.clone())) {
-            Ok(drawing) => match drawing.difference_when_loaded()? {
-                None => return Ok(drawing),
-                Some(reason) => reason,
-            },
-            Err(_) => "it is not GeoJSON",
-        };
-        Ok(Self { converted: Some(reason), ..Self::new(fences.to_geojson(), Self::empty(options).options) })
+        let mut reason = "it is not GeoJSON";
+        if let Ok(document) = Value::parse(&source.bytes) {
+            let drawing = Self::new(document, options.clone()).with_loaded()?;
+            let Some(difference) = drawing.difference_when_loaded() else { return Ok(drawing) };
+            reason = difference;
+        }
+        Self { converted: Some(reason), ..Self::new(fences.to_geojson(), Self::empty(options).options) }.with_loaded()
     }
 
     fn new(document: Value, options: Options) -> Self {
@@ -57,25 +58,26 @@ impl Drawing {
             lone => (Map::from_iter([("type".into(), "FeatureCollection".into())]), vec![lone]),
         };
         let features = features.into_iter().map(as_feature).collect();
-        Self { members, features, options, converted: None, losses: BTreeSet::new() }
+        Self { members, features, options, loaded: Vec::new(), converted: None, losses: BTreeSet::new() }
     }
 
     /// As the processor has them.
     pub fn shown(&self) -> Result<Vec<FenceFeature>> {
-        let mut distance = Field::distance(&self.options);
-        let show = |(key, feature): (usize, Value)| {
+        let (mut name, mut distance) = (Field::name(&self.options), Field::distance(&self.options));
+        let show = |(key, feature): &(usize, Value)| {
+            let apart = [KEY.to_owned(), name.key_in(feature), distance.key_in(feature)];
             let properties = feature.get("properties").and_then(Value::as_object).into_iter().flatten();
-            let properties = properties.filter(|(name, _)| *name != KEY);
+            let properties = properties.filter(|(name, _)| !apart.iter().any(|key| key == name.as_str()));
             Ok(FenceFeature {
-                key,
-                name: member(&feature, "id").text().into(),
-                metres: distance.value_in(&feature).and_then(|metres| metres.text().trim().parse().ok()),
-                geometry: RawValue::from_string(member(&feature, "geometry").to_string())
+                key: *key,
+                name: member(feature, "id").text().into(),
+                metres: distance.value_in(feature).and_then(|metres| metres.text().trim().parse().ok()),
+                geometry: RawValue::from_string(member(feature, "geometry").to_string())
                     .map_err(|error| Code::Internal.because(error))?,
                 properties: properties.map(|(name, value)| (name.to_string(), value.text().into())).collect(),
             })
         };
-        self.loaded()?.into_iter().map(show).collect()
+        self.loaded.iter().map(show).collect()
     }
 
     /// The document with these changes. It is refused unless the processor would take it.
@@ -137,8 +139,8 @@ impl Drawing {
     }
 
     /// Why a shape on the map could not be written back in place of the one in the document.
-    fn difference_when_loaded(&self) -> Result<Option<&'static str>> {
-        let loaded = self.loaded()?;
+    fn difference_when_loaded(&self) -> Option<&'static str> {
+        let loaded = &self.loaded;
         let pairs = || {
             loaded.iter().map(|(key, feature)| (member(&self.features[*key], "geometry"), member(feature, "geometry")))
         };
@@ -146,25 +148,21 @@ impl Drawing {
             let Some(&(_, [x, y])) = positions(loaded).first() else { return true };
             positions(written).iter().any(|(_, [own_x, own_y])| (own_x - x).hypot(own_y - y) < SAME_PLACE)
         };
-        Ok(if pairs().any(|(written, loaded)| has_lines(written) && !has_lines(loaded)) {
+        if pairs().any(|(written, loaded)| has_lines(written) && !has_lines(loaded)) {
             Some("its outlines are joined from lines")
         } else {
             (!pairs().all(is_in_place)).then_some("it is not in WGS 84")
-        })
+        }
     }
 
-    /// The features as the loader gives them, each with its place in the document.
-    fn loaded(&self) -> Result<Vec<(usize, Value)>> {
-        if self.features.is_empty() {
-            return Ok(Vec::new());
-        }
+    fn with_loaded(self) -> Result<Self> {
         let mut marked = self.features.clone();
         for (feature, key) in marked.iter_mut().zip(0..) {
             set(properties_of(feature), KEY, Value::from(key as i64));
         }
-        let features = Self::new(self.load(self.collection(marked).to_string())?.to_geojson(), Options::default());
+        let given = Self::new(self.load(self.collection(marked).to_string())?.to_geojson(), Options::default());
         let with_key = |feature: Value| Some((feature.get("properties")?.get(KEY)?.text().parse().ok()?, feature));
-        Ok(features.features.into_iter().filter_map(with_key).collect())
+        Ok(Self { loaded: given.features.into_iter().filter_map(with_key).collect(), ..self })
     }
 
     fn load(&self, text: String) -> Result<Fences> {

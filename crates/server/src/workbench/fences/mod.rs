@@ -24,7 +24,7 @@ use self::{
 use super::bench::Bench;
 use crate::{
     App,
-    access::{Editor, Viewer},
+    access::Editor,
     error::{Code, Json, Path, Query, Result},
     front::BaseMap,
 };
@@ -42,7 +42,7 @@ pub fn routes() -> OpenApiRouter<App> {
 /// Get the street map that the editor's maps show
 #[utoipa::path(get, path = "/api/map", tag = "workbench",
     responses((status = OK, description = "As the server was started with.", body = BaseMap)))]
-async fn get_base_map(State(app): State<App>, _: Viewer) -> Json<BaseMap> {
+async fn get_base_map(State(app): State<App>, _: Editor) -> Json<BaseMap> {
     Json(BaseMap::clone(&app.base_map))
 }
 

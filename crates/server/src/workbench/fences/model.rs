@@ -50,6 +50,7 @@ pub struct FenceFeature {
     /// GeoJSON, in WGS 84.
     #[schema(value_type = Value)]
     pub geometry: Box<RawValue>,
+    /// But for the name and the distance.
     pub properties: IndexMap<String, String>,
 }
 
