@@ -119,7 +119,8 @@ async fn time_queue(served: &Served) -> io::Result<()> {
     api.post(&format!("{FLOW}/control"), json!({"action": "stop", "names": ["last"]})).await;
     let mut file = BufWriter::new(File::create(millrace.path("lines"))?);
     (0..QUEUED).try_for_each(|id| writeln!(file, r#"{{"id":{id},"text":"{:>80}"}}"#, "padding"))?;
-    file.flush()?;
+    // GetFile leaves a file alone while it is open for writing.
+    drop(file.into_inner()?);
     fs::rename(millrace.path("lines"), millrace.path("in/lines"))?;
     let id = eventually_within(Duration::from_secs(900), "the backlog", async || {
         let status = api.get(&format!("{FLOW}/status")).await;

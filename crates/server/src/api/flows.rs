@@ -8,9 +8,9 @@ use utoipa::IntoParams;
 
 use crate::{
     App,
-    access::{Caller, Editor, Role, Viewer},
+    access::{Caller, Editor, Viewer},
     error::{Json, Path, Query, Result, blocking},
-    flows::{Live, visible_text},
+    flows::Live,
     model::{
         Action, Control, Copied, CopyNames, EditFlow, FlowSummary, FlowView, NewFlow, Outcome, ParameterValue,
         ReplaceFlow,
@@ -41,7 +41,7 @@ pub async fn get_flow(
     Viewer(caller): Viewer,
     Path(flow): Path<String>,
 ) -> Result<Json<FlowView>> {
-    view(app.flows.get(&flow)?, app, &caller).await
+    view(app.flows.get(&flow)?, &caller).await
 }
 
 /// Edit a flow while it runs
@@ -98,7 +98,7 @@ pub async fn copy_from_flow(
     Json(request): Json<CopyNames>,
 ) -> Result<Json<Copied>> {
     blocking(move || {
-        let text = visible_text(&app.flows.get(&flow)?.document.text, Role::Editor, &app.registry);
+        let text = app.flows.get(&flow)?.hidden_text.clone();
         Ok(Json(Copied { text: millrace_flow::copy(&text, &request.names)? }))
     })
     .await
@@ -120,7 +120,7 @@ pub async fn control_flow(
     let detail = if control.names.is_empty() { "the whole flow".into() } else { control.names.join(", ") };
     let live = app.flows.control(&flow, control).await?;
     app.access.audit(&caller, action, Some(&flow), detail).await;
-    view(live, app, &caller).await
+    view(live, &caller).await
 }
 
 /// Store a parameter's value
@@ -135,7 +135,7 @@ pub async fn set_parameter(
 ) -> Result<Json<FlowView>> {
     let live = app.flows.set_value(&flow, &name, Some(given.value)).await?;
     app.access.audit(&caller, "set parameter", Some(&flow), name).await;
-    view(live, app, &caller).await
+    view(live, &caller).await
 }
 
 /// Forget a parameter's stored value
@@ -147,10 +147,10 @@ pub async fn forget_parameter(
 ) -> Result<Json<FlowView>> {
     let live = app.flows.set_value(&flow, &name, None).await?;
     app.access.audit(&caller, "forget parameter", Some(&flow), name).await;
-    view(live, app, &caller).await
+    view(live, &caller).await
 }
 
-async fn view(live: Arc<Live>, app: App, caller: &Caller) -> Result<Json<FlowView>> {
+async fn view(live: Arc<Live>, caller: &Caller) -> Result<Json<FlowView>> {
     let role = caller.role;
-    blocking(move || Ok(Json(live.view(role, &app.registry)))).await
+    blocking(move || Ok(Json(live.view(role)))).await
 }

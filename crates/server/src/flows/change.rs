@@ -112,7 +112,9 @@ impl Flows {
 
     /// It reads the disk.
     pub fn revision(&self, name: &str, number: u64, role: Role) -> Result<RevisionView> {
-        let visible = |number| self.archive.text(name, number).map(|text| visible_text(&text, role, &self.registry));
+        let visible = |number| {
+            self.archive.text(name, number).map(|text| visible_text(&hide_secrets(&text, &self.registry), role))
+        };
         let (revision, text) = (self.archive.entry(name, number)?.revision, visible(number)?);
         let before = visible(number - 1).unwrap_or_default();
         Ok(RevisionView { revision, diff: diff(&before, &text), text })
@@ -146,8 +148,8 @@ impl Flows {
                     wait(flows.access.audit(&caller, action, Some(&name), detail));
                 }
             }
-            let flow = after.view(caller.role, &flows.registry);
-            let diff = diff(&hide_secrets(old_text, &flows.registry), &flow.text);
+            let flow = after.view(caller.role);
+            let diff = diff(before.as_ref().map_or("", |before| &before.hidden_text), &flow.text);
             Ok(Outcome { flow, changed, diff, added, holds_data })
         })
         .await

@@ -180,9 +180,9 @@ impl Flows {
                 "the flow's file has changes with mistakes, which saving would overwrite; fix it, or restore a revision",
             ));
         }
-        let known = written_secrets(&before.document.text, &self.registry);
+        let is_new = |secret: &String| !written_secrets(&before.document.text, &self.registry).contains(secret);
         let is_typed = matches!(proposal.manner, Manner::Draft | Manner::Finished);
-        if is_typed && written_secrets(&proposal.text, &self.registry).iter().any(|secret| !known.contains(secret)) {
+        if is_typed && written_secrets(&proposal.text, &self.registry).iter().any(is_new) {
             return Err(Code::Invalid
                 .because("a secret would be written to the flow's file; use a parameter with `secret: true`"));
         }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use indexmap::IndexMap;
-use millrace_flow::{Document, Outlined, Parameters, Problem, Problems, Settled};
+use millrace_flow::{Document, Outlined, Parameters, Problem, Problems, Settled, hide_secrets};
 use millrace_sdk::{
     Shared,
     plan::{Plan, Step, Target},
@@ -30,6 +30,8 @@ pub struct Live {
     /// When each step's settings last changed, if they have since the server started.
     pub changed_at: HashMap<String, i64>,
     pub(super) kept: Kept,
+    /// The text without any secret that is written in it.
+    pub hidden_text: Arc<str>,
     pub(super) files: BTreeSet<PathBuf>,
     pub(super) last_change: Option<Revision>,
     pub(super) problems: Vec<Problem>,
@@ -52,6 +54,7 @@ impl Flows {
         let draft = document.draft(&parameters, &self.registry, shared)?;
         let mut live = Live {
             name: draft.plan.name.clone(),
+            hidden_text: hide_secrets(&document.text, &self.registry).into(),
             document: Arc::new(document),
             parameters,
             plan: draft.plan,

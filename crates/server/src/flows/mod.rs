@@ -25,7 +25,7 @@ pub use self::{
     files::{Saving, watch_files},
     live::Live,
     start::{check_files, warn_of_other_flows},
-    view::{problem, visible_text},
+    view::problem,
 };
 use crate::{
     access::Access,

@@ -1,7 +1,6 @@
 //! A flow as the API shows it.
 
-use millrace_flow::{Component, Problems, hide_secrets, without_tests};
-use millrace_sdk::Registry;
+use millrace_flow::{Component, Problems, without_tests};
 
 use super::Live;
 use crate::{
@@ -13,10 +12,9 @@ use crate::{
     },
 };
 
-/// What someone with this role may see of a flow file. Saved cases hold content.
-pub fn visible_text(text: &str, role: Role, registry: &Registry) -> String {
-    let hidden = hide_secrets(text, registry);
-    if role >= Role::Editor { hidden } else { without_tests(&hidden) }
+/// What someone with this role may see of a flow file whose secrets are hidden. Saved cases hold content.
+pub fn visible_text(hidden: &str, role: Role) -> String {
+    if role >= Role::Editor { hidden.to_owned() } else { without_tests(hidden) }
 }
 
 pub fn diff(before: &str, after: &str) -> String {
@@ -31,8 +29,8 @@ pub fn diff(before: &str, after: &str) -> String {
 }
 
 impl Live {
-    pub fn view(&self, role: Role, registry: &Registry) -> FlowView {
-        let text = visible_text(&self.document.text, role, registry);
+    pub fn view(&self, role: Role) -> FlowView {
+        let text = visible_text(&self.hidden_text, role);
         let processor = |(name, state): (&str, ProcessorState)| {
             let outlined = &self.processors[name];
             let view = ProcessorView {
