@@ -1,5 +1,5 @@
 //! Measures geofence tracking through the whole engine, from a real broker. Run it with `scripts/fleet-speed`, which
-//! takes the names of the parts to run: `fences`, `vehicles`, `live`. `MILLRACE_SCALE=0.1` makes the first two smaller.
+//! takes the names of the parts to run: `fences`, `vehicles`, `both`, `live`. `MILLRACE_SCALE=0.1` shrinks all but the last.
 
 #[path = "fleet/backlog.rs"]
 mod backlog;
@@ -14,14 +14,13 @@ use millrace_tests::{Kafka, Millrace, Record};
 #[tokio::main]
 async fn main() {
     let kafka = Kafka::shared().await;
-    let is_wanted = |part| env::args().len() == 1 || env::args().any(|name| name == part);
+    let is_wanted = |part: &str| env::args().len() == 1 || env::args().any(|name| name == part);
     let scale = env::var("MILLRACE_SCALE").map_or(1.0, |scale| scale.parse().expect("MILLRACE_SCALE is a number"));
     let scaled = |count: f64| (count * scale) as usize;
-    if is_wanted("fences") {
-        backlog::measure(kafka, scaled(20_000.0), 250).await;
-    }
-    if is_wanted("vehicles") {
-        backlog::measure(kafka, scaled(500_000.0), 10).await;
+    let backlogs =
+        [("fences", 23_000, 20_000.0, 250), ("vehicles", 230, 500_000.0, 10), ("both", 23_000, 500_000.0, 10)];
+    for (_, fences, vehicles, rounds) in backlogs.into_iter().filter(|(part, ..)| is_wanted(part)) {
+        backlog::measure(kafka, fences, scaled(vehicles), rounds).await;
     }
     if is_wanted("live") {
         live::measure(kafka).await;

@@ -1,4 +1,4 @@
-//! A topic full of fixes, tracked against 23,000 fences as fast as the server can.
+//! A topic full of fixes, tracked against fences as fast as the server can.
 
 use std::{
     f64::consts::TAU,
@@ -39,24 +39,25 @@ processors:
   publish: {type: PublishKafka, topic: "#{events}"}
 "##;
 
-const FENCES: usize = 23_000;
 const PARTITIONS: i32 = 4;
 const INTERVAL: SignedDuration = SignedDuration::from_secs(3);
-const REGION_METRES: f64 = 100_000.0;
+/// The region grows with the fences, so that about one fix in 20 causes an event.
+const SQUARE_METRES_PER_FENCE: f64 = 435_000.0;
 const FIXES_PER_PRODUCE: usize = 500_000;
 const PATIENCE: Duration = Duration::from_secs(900);
 
-pub async fn measure(kafka: &'static Kafka, vehicles: usize, rounds: i32) {
+pub async fn measure(kafka: &'static Kafka, fences: usize, vehicles: usize, rounds: i32) {
     let (fixes, mut random) = (kafka.topic(PARTITIONS).await, Rng::with_seed(5));
-    let fences: Vec<_> = (0..FENCES).map(|number| fence(number, &mut random)).collect();
-    let fences = json!({"type": "FeatureCollection", "features": fences}).to_string();
-    let total = drive(kafka, &fixes, vehicles, rounds, &mut random).await;
+    let side = (SQUARE_METRES_PER_FENCE * fences as f64).sqrt();
+    let features: Vec<_> = (0..fences).map(|number| fence(number, side, &mut random)).collect();
+    let file = json!({"type": "FeatureCollection", "features": features}).to_string();
+    let total = drive(kafka, &fixes, vehicles, rounds, side, &mut random).await;
 
     for (silent, label) in [("", "without `silent`"), ("10m", "with `silent`")] {
         let events = kafka.topic(PARTITIONS).await;
         let mut millrace = Millrace::new(FLOW).param("brokers", &kafka.plaintext).param("silent", silent);
         millrace = millrace.param("fixes", &fixes).param("events", &events);
-        millrace.write("fences.geojson", &fences);
+        millrace.write("fences.geojson", &file);
         let began = Instant::now();
         millrace.start();
         millrace.wait_for_log("started").await;
@@ -69,7 +70,7 @@ pub async fn measure(kafka: &'static Kafka, vehicles: usize, rounds: i32) {
         millrace.stop().await;
         assert!(sent > total / 100, "only {sent} events:\n{}", millrace.log());
         println!(
-            "{vehicles} vehicles, {FENCES} fences, {label}: {total} fixes and {sent} events in {elapsed:.1?}, \
+            "{vehicles} vehicles, {fences} fences, {label}: {total} fixes and {sent} events in {elapsed:.1?}, \
              {:.0} fixes per CPU-second (start-up included), peak {peak} MB ({peak_at_start} MB while reading the fences)",
             total as f64 / cpu
         );
@@ -88,8 +89,8 @@ async fn cpu_once_idle(millrace: &Millrace) -> f64 {
 }
 
 /// Produces `rounds` fixes for each vehicle, the last of them about now, and gives how many that made.
-async fn drive(kafka: &'static Kafka, topic: &str, vehicles: usize, rounds: i32, random: &mut Rng) -> usize {
-    let mut fleet: Vec<_> = (0..vehicles).map(|_| (anywhere(random), TAU * random.f64())).collect();
+async fn drive(kafka: &'static Kafka, topic: &str, vehicles: usize, rounds: i32, side: f64, random: &mut Rng) -> usize {
+    let mut fleet: Vec<_> = (0..vehicles).map(|_| (anywhere(side, random), TAU * random.f64())).collect();
     let (start, mut records) = (Timestamp::now() - INTERVAL * rounds, Vec::new());
     for round in 0..rounds {
         for (number, (place, heading)) in fleet.iter_mut().enumerate() {
@@ -106,8 +107,8 @@ async fn drive(kafka: &'static Kafka, topic: &str, vehicles: usize, rounds: i32,
 }
 
 /// Half are circles, and half are ragged polygons of 8 to 64 corners. They are 100 to 400 m across, and may overlap.
-fn fence(number: usize, random: &mut Rng) -> Value {
-    let (name, centre, radius) = (format!("site-{number}"), anywhere(random), 50.0 + 150.0 * random.f64());
+fn fence(number: usize, side: f64, random: &mut Rng) -> Value {
+    let (name, centre, radius) = (format!("site-{number}"), anywhere(side, random), 50.0 + 150.0 * random.f64());
     if number.is_multiple_of(2) {
         let geometry = json!({"type": "Point", "coordinates": degrees(centre)});
         return json!({"type": "Feature", "properties": {"name": name, "radius": radius}, "geometry": geometry});
@@ -119,8 +120,8 @@ fn fence(number: usize, random: &mut Rng) -> Value {
     json!({"type": "Feature", "properties": {"name": name}, "geometry": {"type": "Polygon", "coordinates": [ring]}})
 }
 
-fn anywhere(random: &mut Rng) -> [f64; 2] {
-    [(); 2].map(|()| REGION_METRES * random.f64())
+fn anywhere(side: f64, random: &mut Rng) -> [f64; 2] {
+    [(); 2].map(|()| side * random.f64())
 }
 
 fn step([east, north]: [f64; 2], heading: f64, metres: f64) -> [f64; 2] {
