@@ -18,6 +18,9 @@ pub trait Source: Send + Sync + 'static {
     /// returns. Its replacement may start meanwhile. After a fault it is run again, with back-off.
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>>;
 
+    /// Is called on all the sources that start together, before any of them runs.
+    fn about_to_run(&self) {}
+
     /// Whether it gives each FlowFile its [`crate::Origin`], and calls [`Intake::report`]. Any other source is one
     /// partition, which is caught up while the source runs.
     fn has_partitions(&self) -> bool {

@@ -58,6 +58,10 @@ impl Receiver {
 }
 
 impl Source for Receiver {
+    fn about_to_run(&self) {
+        self.endpoint.announce();
+    }
+
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
         Box::pin(async move {
             self.endpoint.serve(Running { receiver: self.clone(), intake: intake.clone() }, intake.stopping()).await

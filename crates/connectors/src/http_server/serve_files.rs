@@ -63,6 +63,10 @@ impl Definition for ServeFiles {
 }
 
 impl Source for Site {
+    fn about_to_run(&self) {
+        self.endpoint.announce();
+    }
+
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
         Box::pin(async move {
             if !self.directory.is_dir() {

@@ -5,7 +5,7 @@ use std::{mem, sync::Arc};
 use foldhash::{HashMap, HashSet};
 use futures::future::join_all;
 use millrace_sdk::{
-    Text,
+    Processor, Text,
     plan::{Plan, Step},
 };
 use tokio::time::timeout;
@@ -145,6 +145,11 @@ impl Swap<'_> {
         if let Some(recorder) = engine.core.history.recorder(&flow) {
             let names = tasks.iter().map(|task| (task.running.home.clone(), task.running.name.clone()));
             recorder.update(&self.plan.secrets, names);
+        }
+        for step in fresh.iter().map(|position| &tasks[*position].step) {
+            if let (Processor::Source(source), false) = (&step.processor, step.stopped) {
+                source.about_to_run();
+            }
         }
         let start = |position: usize| {
             let begun = tasks[position].start()?;

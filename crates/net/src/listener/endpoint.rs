@@ -46,7 +46,7 @@ pub struct EndpointSettings<'a> {
 pub struct Endpoint {
     listener: Arc<Listener>,
     rule: Arc<Rule>,
-    /// Held from the build until the first start.
+    /// Held from [`Self::announce`] until it starts.
     expected: Mutex<Option<TaskTrackerToken>>,
 }
 
@@ -67,11 +67,16 @@ impl Endpoint {
             build.claim(format!("{method} {} on {address}", rule.pattern.shape()));
         }
         let listener = build.shared.get_or_make(&address.to_string(), || Listener::new(address));
-        Ok(Self { expected: Mutex::new(Some(listener.expected.token())), listener, rule: Arc::new(rule) })
+        Ok(Self { expected: Mutex::default(), listener, rule: Arc::new(rule) })
     }
 
     pub fn pattern(&self) -> &PathPattern {
         &self.rule.pattern
+    }
+
+    /// Has the listener wait a moment for this route, as it is about to be served.
+    pub fn announce(&self) {
+        *self.expected.lock() = Some(self.listener.expected.token());
     }
 
     /// Answers requests until `stopping`, and then gives those in hand a few seconds to finish.

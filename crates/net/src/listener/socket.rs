@@ -26,7 +26,7 @@ pub(super) struct Listener {
     address: SocketAddr,
     /// One lock for both, so that the port is free by the time that the last route has gone.
     pub state: RwLock<State>,
-    /// Counts endpoints that are built but not yet started.
+    /// Counts endpoints that are announced but not yet started.
     pub expected: TaskTracker,
 }
 
