@@ -10,8 +10,8 @@ use crate::{
     measure::{Bounds, Viewpoint},
 };
 
-/// Up to this many edges, walking them all is as quick as an index.
-const FEW: usize = 16;
+/// Up to this many edges, walking them all is about as quick as an index, and takes far less memory.
+const FEW: usize = 64;
 
 pub(crate) enum Outline {
     Few(Box<[Edge]>),

@@ -1,7 +1,7 @@
 //! GeoJSON. It is read through [`Value`], so that properties keep their digits.
 
 use geo::Coord;
-use millrace_formats::Value;
+use millrace_formats::{JsonPath, Kind, Splitter, Value, each_field};
 
 use super::{Layer, Record};
 use crate::{
@@ -10,27 +10,52 @@ use crate::{
     refuse,
 };
 
+const NOT_GEOJSON: &str = "expected a GeoJSON object, with a `type`";
+
 /// A FeatureCollection, a Feature or a geometry.
 pub(super) fn read(json: &[u8]) -> Result<Layer, Error> {
-    let document = Value::parse(json).map_err(|error| Error(error.to_string()))?;
-    let features = match type_of(&document)?.as_str() {
-        "featurecollection" => list(document.get("features"), "`features`")?,
-        _ => std::slice::from_ref(&document),
+    let unreadable = |error: millrace_formats::Error| Error(error.to_string());
+    // As a tree, a collection takes many times its size, so its features are parsed one at a time.
+    let (mut members, mut features) = (Vec::new(), None);
+    each_field(json, |key, value| match key {
+        "features" => features = Some(value),
+        _ => members.push((key.into(), value)),
+    })
+    .map_err(|error| match error {
+        millrace_formats::Error::Unsuitable(_) => Error(NOT_GEOJSON.into()),
+        error => unreadable(error),
+    })?;
+    let members = members.into_iter().map(|(key, value)| Ok((key, value.to_value()?)));
+    let document = Value::Object(members.collect::<Result<_, _>>().map_err(unreadable)?);
+
+    let mut layer = Layer { records: Vec::new(), crs: crs_of(&document) };
+    if type_of(&document)? != "featurecollection" {
+        add(&document, &mut layer);
+        return Ok(layer);
+    }
+    let Some(features) = features.filter(|features| features.kind() == Kind::Array) else {
+        refuse!("`features` must be an array");
     };
-    let own_crs = |feature: &Value| crs_of(feature).or_else(|| crs_of(feature.get("geometry")?));
-    let crs = crs_of(&document).or_else(|| features.iter().find_map(own_crs));
-    let record = |(feature, number): (&Value, usize)| Record {
-        place: ("feature", number),
+    let elements = Splitter::new(JsonPath::parse("$").expect("the root is a path"), true);
+    for feature in elements.slices(features.json().as_bytes()).map_err(unreadable)? {
+        add(&feature.to_value().map_err(unreadable)?, &mut layer);
+    }
+    Ok(layer)
+}
+
+fn add(feature: &Value, layer: &mut Layer) {
+    let geometry = match crs_of(feature).or_else(|| crs_of(feature.get("geometry")?)) {
+        Some(own) if own != *layer.crs.get_or_insert_with(|| own.clone()) => {
+            Err(Error(format!("its `crs`, {own}, is not that of the others")))
+        }
+        _ => geometry(feature),
+    };
+    layer.records.push(Record {
+        place: ("feature", layer.records.len() + 1),
         id: feature.get("id").filter(|id| **id != Value::Null).cloned(),
         properties: feature.get("properties").and_then(Value::as_object).cloned().unwrap_or_default(),
-        geometry: match own_crs(feature) {
-            Some(own) if Some(&own) != crs.as_ref() => {
-                Err(Error(format!("its `crs`, {own}, is not that of the others")))
-            }
-            _ => geometry(feature),
-        },
-    };
-    Ok(Layer { records: features.iter().zip(1..).map(record).collect(), crs })
+        geometry,
+    });
 }
 
 /// GeoJSON of before 2016 may name its own reference system.
@@ -91,7 +116,7 @@ pub(crate) fn position(numbers: &[Value]) -> Result<Coord, Error> {
 /// In lower case.
 pub(crate) fn type_of(object: &Value) -> Result<String, Error> {
     let Some(kind) = object.get("type").and_then(Value::as_str) else {
-        refuse!("expected a GeoJSON object, with a `type`");
+        refuse!("{NOT_GEOJSON}");
     };
     Ok(kind.to_ascii_lowercase())
 }
