@@ -1,9 +1,6 @@
-use std::borrow::Cow;
-
 use millrace_sdk::{plan::Following, prelude::*};
-use serde_json::value::RawValue;
 
-use super::joiner::{Frame, Joiner};
+use super::joiner::{self, Frame, Joiner};
 use crate::document::{JSON, MIME_TYPE};
 
 /// Makes one JSON array of all that descends from one FlowFile of an upstream processor, however it was split,
@@ -53,7 +50,7 @@ impl Definition for Gather {
 }
 
 impl Keyed for Gather {
-    fn run(&self, file: &FlowFile, state: &mut dyn State, _: &mut Output) -> Result<Routed, Fault> {
+    fn run(&self, file: &FlowFile, state: &mut dyn State, out: &mut Output) -> Result<Routed, Fault> {
         let family =
             state.family_of(file).ok_or_else(|| Fault::Bad(format!("it does not descend from `{}`", self.from)))?;
         let key = family.root.to_string();
@@ -61,12 +58,7 @@ impl Keyed for Gather {
             state.set_timer(&key, clock::now() + self.timeout.0);
             return Ok(state.hold(&format!("root/{key}"), file));
         }
-        let content = file.content.load(limits::in_memory(), "the limit for one element")?;
-        let element = match as_json(&content)? {
-            Cow::Borrowed(json) if json.len() == content.len() => file.content.clone(),
-            json => json.into_owned().into(),
-        };
-        Ok(state.hold(&key, &file.with_content(element)))
+        Ok(state.hold(&key, &file.with_content(joiner::element(file, out)?)))
     }
 
     fn on_timer(&self, key: &str, state: &mut dyn State, out: &mut Output) -> Result<(), Fault> {
@@ -99,18 +91,6 @@ impl Keyed for Gather {
 
     fn blocks(&self) -> bool {
         true
-    }
-}
-
-fn as_json(content: &[u8]) -> Result<Cow<'_, str>, Fault> {
-    let text = str::from_utf8(super::without_byte_order_mark(content))
-        .map_err(|error| Fault::Bad(format!("the content is not text: {error}")))?;
-    match serde_json::from_str::<&RawValue>(text) {
-        Ok(json) => Ok(json.get().into()),
-        Err(error) if text.trim_start().starts_with(['{', '[']) => {
-            Err(Fault::Bad(format!("the content is not JSON: {error}")))
-        }
-        Err(_) => Ok(serde_json::json!(text).to_string().into()),
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod bins;
 mod gather;
-mod joiner;
+pub mod joiner;
 mod merge_content;
 mod merge_record;
 

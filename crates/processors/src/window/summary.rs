@@ -1,13 +1,13 @@
 //! What is kept of a window's members.
 
-use std::io::{self, Write};
-
 use millrace_sdk::prelude::*;
 use serde::Serialize;
-use serde_json::value::RawValue;
 
 use super::decimal::Decimal;
-use crate::document::{self, JSON, MIME_TYPE};
+use crate::{
+    document::{JSON, MIME_TYPE},
+    merge::joiner::{self, Frame, Joiner},
+};
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -66,7 +66,7 @@ impl<'a> Member<'a> {
         out: &Output,
     ) -> Result<Self, Fault> {
         let binned = match keep {
-            Keep::All => Some(file.with_content(element(file, out)?)),
+            Keep::All => Some(file.with_content(joiner::element(file, out)?)),
             _ => (file.content.len() > Self::LARGEST_IN_RECORD).then(|| file.clone()),
         };
         let measures = measured.iter().map(|(name, value)| Measure::of(name, value.evaluate(file)?.trim()));
@@ -98,23 +98,6 @@ impl<'a> Member<'a> {
         summary.include(time, time, 1, &self.measures);
         Ok(summary)
     }
-}
-
-/// Text that is not JSON becomes a string, unless it looks like a broken document.
-fn element(file: &FlowFile, out: &Output) -> Result<Content, Fault> {
-    let bytes = file.content.load(limits::in_memory(), "the limit for one element")?;
-    let text =
-        str::from_utf8(&bytes).map_err(|_| Fault::bad("`keep: all` makes a JSON array, and this is not text"))?;
-    let text = text.trim_start_matches('\u{feff}');
-    let json = match serde_json::from_str::<&RawValue>(text) {
-        Ok(json) if json.get().len() == bytes.len() => return Ok(file.content.clone()),
-        Ok(json) => json.get().to_owned(),
-        Err(error) if text.trim_start().starts_with(['{', '[']) => {
-            return Err(Fault::Bad(format!("`keep: all` makes a JSON array, and this is not JSON: {error}")));
-        }
-        Err(_) => serde_json::Value::from(text).to_string(),
-    };
-    document::store(json, out)
 }
 
 impl Summary {
@@ -151,14 +134,11 @@ impl Summary {
     ) -> Result<FlowFile, Fault> {
         let (chosen, bins) = (self.chosen.restore(), bins.take_while(|_| self.uses_bins));
         let content = if keeps_all {
-            let (mut array, mut before) = (out.writer(), "[");
+            let frame = Frame::json_array();
+            let mut array = Joiner::new(&frame, out)?;
             for bin in bins {
-                state.release(&bin, &mut |member| {
-                    array.write_all(std::mem::replace(&mut before, ",").as_bytes())?;
-                    Ok(io::copy(&mut member.content.reader()?, &mut array).map(drop)?)
-                })?;
+                state.release(&bin, &mut |member| Ok(array.add(member.content.reader()?)?))?;
             }
-            array.write_all(b"]")?;
             array.finish()?
         } else {
             let mut content = chosen.content.clone();
