@@ -15,7 +15,11 @@ services:
   kafka: {type: Kafka, brokers: "#{brokers}"}
 
 processors:
-  fixes: {type: ConsumeKafka, topics: [cov-fleet-location], routes: {success: fields}}
+  fixes:
+    type: ConsumeKafka
+    topics: [cov-fleet-location]
+    properties: {fetch.wait.max.ms: 25, fetch.min.bytes: 65536} # Fewer, fuller fetches save CPU.
+    routes: {success: fields}
   fields:
     type: EvaluateJsonPath
     attributes: {id: $.vehicle_id, type: $.vehicle_type, lon: $.longitude, lat: $.latitude, time: $.timestamp}

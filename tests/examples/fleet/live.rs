@@ -114,7 +114,10 @@ fn print_delays(place: &str, causes: &HashMap<String, Instant>, arrivals: impl I
     let delay =
         |(vehicle, at): (String, Instant)| at.checked_duration_since(causes[&vehicle]).expect("the fix came first");
     let mut delays: Vec<Duration> = arrivals.map(delay).collect();
+    let first = delays.remove(0);
     delays.sort();
     let (count, median, worst) = (delays.len(), delays[delays.len() / 2], delays[delays.len() - 1]);
-    println!("from producing a fix to its alert at {place}, of {count}: median {median:.1?}, worst {worst:.1?}");
+    println!(
+        "from producing a fix to its alert at {place}: the first {first:.1?}; of {count} more, median {median:.1?}, worst {worst:.1?}"
+    );
 }
