@@ -55,11 +55,19 @@ struct Allowance {
     bytes: i64,
     refilled_at: i64,
     unrecorded: u64,
+    /// When each step last began a trail, by its home.
+    begun_at: HashMap<Text, i64>,
 }
 
 impl Recorder {
     pub(crate) fn new(flow: &str, segments: Arc<Segments>) -> Self {
-        let allowance = Allowance { trails: TRAILS_AT_ONCE, bytes: BYTES_AT_ONCE, refilled_at: 0, unrecorded: 0 };
+        let allowance = Allowance {
+            trails: TRAILS_AT_ONCE,
+            bytes: BYTES_AT_ONCE,
+            refilled_at: 0,
+            unrecorded: 0,
+            begun_at: HashMap::default(),
+        };
         let (secrets, names) = Default::default();
         Self { flow: flow.into(), segments, secrets, names, allowance: Mutex::new(allowance) }
     }
@@ -81,8 +89,8 @@ impl Recorder {
         self.names.read().get(home).cloned().unwrap_or_else(first_name)
     }
 
-    /// How many of `wanted` new trails to follow.
-    pub fn admit(&self, wanted: usize) -> usize {
+    /// How many of `wanted` new trails to follow. A step that gives its `home` gets one a second, however busy others are.
+    pub fn admit(&self, home: Option<&Text>, wanted: usize) -> usize {
         let now = clock::now().as_millisecond();
         let allowance = &mut *self.allowance.lock();
         let elapsed = now.abs_diff(allowance.refilled_at).min(3_600_000) as i64;
@@ -91,8 +99,12 @@ impl Recorder {
             allowance.bytes = BYTES_AT_ONCE.min(allowance.bytes + elapsed * BYTES_A_SECOND / 1000);
             allowance.refilled_at = now;
         }
-        let admitted = if allowance.bytes > 0 { wanted.min(allowance.trails as usize) } else { 0 };
+        let mut admitted = if allowance.bytes > 0 { wanted.min(allowance.trails as usize) } else { 0 };
         allowance.trails -= admitted as i64;
+        let begun_at = home.map(|home| allowance.begun_at.entry(home.clone()).or_default());
+        if let Some(begun_at) = begun_at.filter(|at| admitted > 0 || at.abs_diff(now) >= 1000) {
+            (*begun_at, admitted) = (now, admitted.max(wanted.min(1)));
+        }
         allowance.unrecorded += (wanted - admitted) as u64;
         admitted
     }

@@ -136,6 +136,9 @@ pub trait Sink: Send + Sync + 'static {
     /// Batches are started in order.
     fn send<'a>(&'a self, files: &'a [&'a FlowFile]) -> BoxFuture<'a, Vec<(usize, Fault)>>;
 
+    /// Is called as the step starts, so that the first send need not wait for a connection. It must not block.
+    fn warm_up(&self) {}
+
     /// Why sends are stuck, for a sink whose client rides out an outage by itself.
     fn trouble(&self) -> Option<String> {
         None

@@ -39,6 +39,8 @@ processors:
   publish: {type: PublishKafka, topic: "#{events}"}
 "##;
 
+/// The last fixes of many more do not fit in memory, and the run does not finish in reasonable time.
+const MOST_WITH_SILENT: usize = 200_000;
 const PARTITIONS: i32 = 4;
 const INTERVAL: SignedDuration = SignedDuration::from_secs(3);
 /// The region grows with the fences, so that about one fix in 20 causes an event.
@@ -53,7 +55,9 @@ pub async fn measure(kafka: &'static Kafka, fences: usize, vehicles: usize, roun
     let file = json!({"type": "FeatureCollection", "features": features}).to_string();
     let total = drive(kafka, &fixes, vehicles, rounds, side, &mut random).await;
 
-    for (silent, label) in [("", "without `silent`"), ("10m", "with `silent`")] {
+    let settings = [("", "without `silent`"), ("10m", "with `silent`")];
+    for (silent, label) in settings.into_iter().filter(|(silent, _)| silent.is_empty() || vehicles <= MOST_WITH_SILENT)
+    {
         let events = kafka.topic(PARTITIONS).await;
         let mut millrace = Millrace::new(FLOW).param("brokers", &kafka.plaintext).param("silent", silent);
         millrace = millrace.param("fixes", &fixes).param("events", &events);

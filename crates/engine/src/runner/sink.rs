@@ -16,6 +16,7 @@ use crate::{
 const TROUBLE_INTERVAL: Duration = Duration::from_millis(500);
 
 pub async fn run(step: &RunningStep, sink: &dyn Sink) {
+    sink.warm_up();
     // Nothing new starts until every unit that must be tried again has finished, since it would overtake.
     let held = Gauge::default();
     let limit = |units| if units < sink.concurrency() && held.get() == 0 { BATCH_COUNT } else { 0 };

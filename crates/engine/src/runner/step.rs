@@ -219,7 +219,7 @@ impl RunningStep {
     pub fn new_tick(&self) -> FlowFile {
         let mut tick = FlowFile::new(Content::default());
         tick.origin = self.origin;
-        if self.recorder.as_ref().is_some_and(|recorder| recorder.admit(1) == 1) {
+        if self.recorder.as_ref().is_some_and(|recorder| recorder.admit(Some(&self.home), 1) == 1) {
             tick.set_mark(BORN);
         }
         tick

@@ -16,7 +16,7 @@ const MOST_ENDED: usize = 16;
 pub fn record(step: &RunningStep, transaction: &mut Transaction, outlets: &[Outlet], any_failed: bool) {
     let Some(recorder) = step.recorder.as_deref() else { return };
     let sent = &mut transaction.sent;
-    let born = if step.is_source && !sent.is_empty() { recorder.admit(sent.len()) } else { 0 };
+    let born = if step.is_source && !sent.is_empty() { recorder.admit(Some(&step.home), sent.len()) } else { 0 };
     let mut drafter = Drafter { step, recorder, outlets, born, drafts: Vec::new() };
     if transaction.expired {
         let kind = if step.type_name == SWEEPER { Kind::Deleted } else { Kind::Expired };
@@ -75,7 +75,7 @@ impl Drafter<'_> {
             }
         }
         if new.len() > 1 {
-            new.truncate(1 + self.recorder.admit(new.len() - 1));
+            new.truncate(1 + self.recorder.admit(None, new.len() - 1));
         }
         kept.append(&mut new);
         kept.sort_unstable();

@@ -119,6 +119,10 @@ impl Publisher {
 }
 
 impl Sink for Publisher {
+    fn warm_up(&self) {
+        self.producer.connect();
+    }
+
     fn preview(&self, file: &FlowFile) -> Result<FlowFile, Fault> {
         let Outgoing { topic, key, payload, headers } = self.prepare(file)?;
         let mut preview = FlowFile::new(file.content.clone()).with(message::TOPIC, topic);

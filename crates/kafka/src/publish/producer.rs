@@ -47,7 +47,7 @@ pub struct Producer {
     /// Of librdkafka's batches. It comes down to the limit of a topic that refuses one.
     batch_size: AtomicU64,
     topic_is_fixed: bool,
-    /// Made at the first send, and again after a fatal error or for a new batch size.
+    /// Made when the step starts, and again after a fatal error or for a new batch size.
     client: Mutex<Option<Arc<Client>>>,
     /// Batches share this. One that was refused takes it whole, to find out why.
     company: RwLock<TopicLimits>,
@@ -58,6 +58,11 @@ impl Producer {
         let size = |name| config.get(name).and_then(|text| text.parse().ok()).unwrap_or(DEFAULT_SIZE);
         let (largest, batch_size) = (ByteSize(size("message.max.bytes")), size("batch.size").into());
         Self { config, largest, batch_size, topic_is_fixed, client: Mutex::default(), company: RwLock::default() }
+    }
+
+    /// An idempotent producer takes half a second to get its id. The first send reports any fault.
+    pub fn connect(&self) {
+        _ = self.client();
     }
 
     pub fn largest(&self) -> ByteSize {

@@ -43,7 +43,7 @@ pub struct Arrival<'a> {
 pub trait Tracker: Send + Sync + 'static {
     fn take(&self, arrival: Arrival, state: &mut dyn TimedState, out: &mut Output) -> Result<Routed, Fault>;
 
-    /// As [`Timed::on_due`], for a vehicle's record.
+    /// As [`Timed::on_due`], for a vehicle's record. Once the input has ended, `due` may be past the clock.
     fn on_due(&self, _id: &str, _due: Millis, _state: &mut dyn TimedState, _out: &mut Output) -> Result<(), Fault> {
         Ok(())
     }
@@ -64,7 +64,7 @@ impl FixSettings {
             return Err(Invalid::new("expire", "must be longer than zero"));
         }
         let timing = Timing::new(time, self.reorder.unwrap_or(Timing::default_grace()), self.idle_timeout)?;
-        Ok(Processor::timed(InOrder { settings: self, timing, tracker }))
+        Ok(Processor::timed(InOrder { settings: self, timing: Timing { runs_out: true, ..timing }, tracker }))
     }
 }
 

@@ -118,8 +118,13 @@ impl Tracker for Watcher {
     }
 
     fn on_due(&self, id: &str, due: Millis, state: &mut dyn TimedState, out: &mut Output) -> Result<(), Fault> {
+        let has_ended = due > state.clock();
         self.update(id, state, out, |vehicle, context| {
-            vehicle.wake(due, context);
+            if has_ended {
+                std::mem::take(vehicle).end(context)
+            } else {
+                vehicle.wake(due, context)
+            };
             Ok(())
         })
     }

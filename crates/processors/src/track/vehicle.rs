@@ -102,6 +102,13 @@ impl Vehicle {
         self.pass_time(clock - self.delay, context);
     }
 
+    /// No more fixes will come, and no more time will pass.
+    pub fn end(mut self, context: &mut Context) {
+        if self.last.is_none() {
+            self.believe_first(context);
+        }
+    }
+
     #[inline]
     fn pass_time(&mut self, now: Millis, context: &mut Context) {
         while let Some((at, lapse)) = self.next_lapse(context).filter(|(at, _)| *at <= now) {

@@ -180,11 +180,11 @@ impl Clock {
     }
 
     fn run_on_from(&mut self, since: Millis, until: Millis) -> Option<(Millis, Millis)> {
-        let beyond = Some(until - since - self.idle_timeout).filter(|beyond| *beyond >= 0)?;
+        let beyond = Some(until.saturating_sub(since) - self.idle_timeout).filter(|beyond| *beyond >= 0)?;
         self.skip_idle_timeout();
         let from = self.quiet.filter(|(own, _)| *own == since).map_or(self.position.time, |(_, from)| from);
         let from = from.max(self.position.front.saturating_sub(self.grace));
-        self.run_on = if from == NONE { NONE } else { (from + beyond).min(until - self.grace) };
+        self.run_on = if from == NONE { NONE } else { from.saturating_add(beyond).min(until - self.grace) };
         Some((since, from))
     }
 

@@ -242,7 +242,8 @@ impl Runner {
                 return Ok(!self.table.is_full());
             };
             self.allowance -= 1;
-            self.clock.run_to(due);
+            // At the end of input the clock stays at the latest time seen, by which a processor can tell.
+            self.clock.run_to(if limit == Millis::MAX { due.min(self.clock.position.front) } else { due });
             out.begin_input(0, 0);
             self.call(bins, out, |processor, state, out| {
                 processor.on_due(&key, due, state, out)?;

@@ -97,7 +97,7 @@ fn crossings() {
 #[test]
 fn wild_fixes_cause_nothing() {
     check("", "0:0 3:0 6:1100 9:nowhere 12:0", "enter@0 depot 0, jump@6, nowhere@9");
-    check("away: 5s", "0:nowhere 3:nowhere 6:nowhere 9:0 12:0", "nowhere@0, nowhere@3, nowhere@6, enter@9 depot 9");
+    check("away: 5s", "0:nowhere 3:nowhere 6:nowhere 9:0", "nowhere@0, nowhere@3, nowhere@6, enter@9 depot 9");
     check("", "0:1100 3:0 6:0", "jump@3, enter@3 depot 3");
     check("away: 1m", "0:900000 100:300 130:300 160:300", "jump@100, away@160 - 100");
     check("", "0:0 3:0 6:9000 9:5000 12:9000 15:0", "enter@0 depot 0, jump@6, jump@9, jump@12");
@@ -119,7 +119,7 @@ fn a_vehicle_that_was_towed_is_believed_again() {
 fn silence_and_expiry() {
     check("silent: 1m", "0:0 60:0 500:0 503:0 600:0", "enter@0 depot 0, silent@60 depot 60, silent@503 depot 503");
     check("silent: 1m", "0:300 3:300 50:nowhere 100:300", "nowhere@50, silent@3 - 3");
-    check("expire: 1h", "0:0 3:0 3603:0 7204:0 7207:0", "enter@0 depot 0, enter@7204 depot 7204");
+    check("expire: 1h", "0:0 3:0 3603:0 7204:0", "enter@0 depot 0, enter@7204 depot 7204");
 }
 
 #[test]
