@@ -168,7 +168,10 @@ impl Intake for StepIntake {
     }
 
     fn warn(&self, cause: &str) {
-        self.step.warn(cause);
+        // A client that is being closed in the background will try nothing again.
+        if !self.step.finished.is_cancelled() {
+            self.step.warn(cause);
+        }
     }
 
     fn report(&self, partitions: Option<Vec<Progress>>) {

@@ -130,6 +130,15 @@ fn above_the_rate_whole_trails_are_sampled_and_failures_are_not() {
 }
 
 #[test]
+fn a_quiet_source_keeps_a_trail_beside_a_busy_one() {
+    check(async {
+        let recorder = Rig::with_history(BUDGET).engine.history().recorder("flow").unwrap();
+        let admit = |source: &str, wanted| recorder.admit(Some(&source.into()), wanted);
+        assert_eq!([admit("busy", 9000), admit("busy", 9), admit("quiet", 9), admit("quiet", 9)], [5000, 0, 1, 0]);
+    });
+}
+
+#[test]
 fn secrets_are_never_written_and_large_content_can_be_replayed() {
     check(async {
         let rig = Rig::with_history(BUDGET);
