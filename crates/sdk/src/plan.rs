@@ -63,6 +63,10 @@ pub enum Target {
 
 impl Target {
     pub const END: Self = Self::Steps(Vec::new());
+
+    pub fn leads_to(&self, step: &str) -> bool {
+        matches!(self, Self::Steps(connections) if connections.iter().any(|connection| connection.to == step))
+    }
 }
 
 /// All relationships from one step to another share one queue, so that order holds, and must agree on its limits.

@@ -30,7 +30,13 @@ pub struct Options {
 }
 
 impl Options {
-    pub(crate) fn is_distance_field(&self, key: &str) -> bool {
+    /// Whether a property of this name, however it is spelt, names a fence.
+    pub fn is_name_field(&self, key: &str) -> bool {
+        is_spelling_of(key, self.name_field.as_deref().unwrap_or("name"))
+    }
+
+    /// The same for its distance.
+    pub fn is_distance_field(&self, key: &str) -> bool {
         match &self.distance_field {
             Some(field) => is_spelling_of(key, field),
             None => RADIUS.iter().any(|field| is_spelling_of(key, field)),

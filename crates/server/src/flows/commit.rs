@@ -180,9 +180,14 @@ impl Flows {
                 "the flow's file has changes with mistakes, which saving would overwrite; fix it, or restore a revision",
             ));
         }
-        let is_new = |secret: &String| !written_secrets(&before.document.text, &self.registry).contains(secret);
-        let is_typed = matches!(proposal.manner, Manner::Draft | Manner::Finished);
-        if is_typed && written_secrets(&proposal.text, &self.registry).iter().any(is_new) {
+        let brings_a_secret = || {
+            let written = written_secrets(&proposal.text, &self.registry);
+            !written.is_empty() && {
+                let known = written_secrets(&before.document.text, &self.registry);
+                written.iter().any(|secret| !known.contains(secret))
+            }
+        };
+        if matches!(proposal.manner, Manner::Draft | Manner::Finished) && brings_a_secret() {
             return Err(Code::Invalid
                 .because("a secret would be written to the flow's file; use a parameter with `secret: true`"));
         }

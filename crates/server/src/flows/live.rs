@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use millrace_flow::{Document, Outlined, Parameters, Problem, Problems, Settled, hide_secrets};
 use millrace_sdk::{
     Shared,
-    plan::{Plan, Step, Target},
+    plan::{Plan, Step},
 };
 
 use super::{Flows, archive::Kept};
@@ -108,8 +108,7 @@ impl Live {
     /// Those of `from` that lead to `to`.
     pub fn relationships_between(&self, from: &str, to: &str) -> Vec<&str> {
         let routes = self.plan.steps.iter().filter(|step| step.name == from).flat_map(|step| &step.routes);
-        let leads_there = |target: &Target| matches!(target, Target::Steps(all) if all.iter().any(|one| one.to == to));
-        routes.filter(|routing| leads_there(&routing.target)).map(|routing| routing.relationship.as_str()).collect()
+        routes.filter(|routing| routing.target.leads_to(to)).map(|routing| routing.relationship.as_str()).collect()
     }
 
     pub(super) fn note_changes_since(&mut self, before: &Self) {

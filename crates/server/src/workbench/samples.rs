@@ -12,10 +12,7 @@ use axum::{Extension, extract::State};
 use indexmap::IndexSet;
 use millrace_engine::{Kind, QueueStatus, Role};
 use millrace_flow::{Action, Case, Message, Purpose};
-use millrace_sdk::{
-    Content, FlowFile, Input, Port, Processor, Shared,
-    plan::{Step, Target},
-};
+use millrace_sdk::{Content, FlowFile, Input, Port, Processor, Shared, plan::Step};
 
 use super::{
     bench::{Bench, PREVIEW_TIME},
@@ -187,9 +184,8 @@ impl<'a> Search<'a> {
 
     /// The processors that are routed to this one, each with the ports that are.
     fn upstream(&self, name: &str) -> Vec<(&'a Step, Vec<Port>)> {
-        let leads_here = |target: &Target| matches!(target, Target::Steps(all) if all.iter().any(|one| one.to == name));
         let with_ports = |step: &'a Step| {
-            let ports = (0..step.routes.len()).filter(|port| leads_here(&step.routes[*port].target)).map(Port);
+            let ports = (0..step.routes.len()).filter(|port| step.routes[*port].target.leads_to(name)).map(Port);
             Some((step, ports.collect::<Vec<_>>())).filter(|(_, ports)| !ports.is_empty())
         };
         self.live.plan.steps.iter().filter_map(with_ports).collect()

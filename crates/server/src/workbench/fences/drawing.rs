@@ -63,7 +63,7 @@ impl Drawing {
 
     /// As the processor has them.
     pub fn shown(&self) -> Result<Vec<FenceFeature>> {
-        let (mut name, mut distance) = (Field::name(&self.options), Field::distance(&self.options));
+        let (name, distance) = (Field::name(&self.options), Field::distance(&self.options));
         let show = |(key, feature): &(usize, Value)| {
             let apart = [KEY.to_owned(), name.key_in(feature), distance.key_in(feature)];
             let properties = feature.get("properties").and_then(Value::as_object).into_iter().flatten();
@@ -82,7 +82,7 @@ impl Drawing {
 
     /// The document with these changes. It is refused unless the processor would take it.
     pub fn changed(&mut self, changes: Vec<FenceChange>, deleted: &[usize]) -> Result<String> {
-        let (mut name, mut distance) = (Field::name(&self.options), Field::distance(&self.options));
+        let (name, distance) = (Field::name(&self.options), Field::distance(&self.options));
         let mut keys = changes.iter().filter_map(|change| change.key).chain(deleted.iter().copied());
         if let Some(key) = keys.find(|key| *key >= self.features.len()) {
             return Err(Code::BadRequest.because(format!("there is no feature with the key {key}")));
@@ -94,17 +94,17 @@ impl Drawing {
             });
             let feature = &mut self.features[key];
             if let Some(text) = change.name {
-                set_property(feature, &mut name, text.into());
+                set_property(feature, &name, text.into());
             }
             if let Some(metres) = change.metres {
-                set_property(feature, &mut distance, number(metres));
+                set_property(feature, &distance, number(metres));
             }
             if let Some(geometry) = change.geometry {
                 let drawn = Value::parse(geometry.get().as_bytes()).map_err(|error| Code::BadRequest.because(error))?;
                 self.redraw(key, &drawn);
             }
         }
-        self.delete(&deleted.iter().copied().collect(), &mut name);
+        self.delete(&deleted.iter().copied().collect(), &name);
         let text = lay_out(&self.collection(self.features.clone()));
         self.load(text.clone()).map(|_| text)
     }
@@ -127,7 +127,7 @@ impl Drawing {
     }
 
     /// A feature that goes by its number keeps that name, and with it the state of the vehicles in it.
-    fn delete(&mut self, deleted: &HashSet<usize>, name: &mut Field) {
+    fn delete(&mut self, deleted: &HashSet<usize>, name: &Field) {
         let mut kept = Vec::new();
         for (key, mut feature) in self.features.drain(..).enumerate().filter(|(key, _)| !deleted.contains(key)) {
             if key != kept.len() && *member(&feature, "id") == Value::Null && name.value_in(&feature).is_none() {
@@ -194,7 +194,7 @@ fn number(metres: f64) -> Value {
     if metres as i64 as f64 == metres { (metres as i64).into() } else { metres.into() }
 }
 
-fn set_property(feature: &mut Value, field: &mut Field, value: Value) {
+fn set_property(feature: &mut Value, field: &Field, value: Value) {
     let key = field.key_in(feature);
     set(properties_of(feature), &key, value);
 }
