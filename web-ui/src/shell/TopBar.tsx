@@ -19,7 +19,8 @@ const THEMES = [
 
 async function signOut(hasAccount: boolean) {
   navigate(href([]));
-  if (hasAccount) await api.DELETE("/api/session");
+  // This browser forgets the session even if it has ended already, or the server cannot be told.
+  if (hasAccount) await api.DELETE("/api/session").catch(() => undefined);
   setToken(null);
   location.reload();
 }

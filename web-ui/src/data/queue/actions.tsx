@@ -1,8 +1,9 @@
 import { useState } from "react";
 
-import { api, body, queryClient, type Schema } from "../../api";
+import { queryClient, type Schema } from "../../api";
 import { getFlow, useFlow } from "../../flow";
 import { ask, Button, confirm, Dialog, Field, plural, Select, toast, toastError } from "../../ui";
+import { takeFromQueues } from "./requests";
 
 /** FlowFiles to act on, which may be in several queues. */
 export interface Batch {
@@ -17,13 +18,8 @@ export const QUEUED = "queued";
 const flowFiles = (count: number) => plural(count, "FlowFile");
 
 async function takeOut(how: "move" | "delete", { queues, files }: Batch, say: (files: string) => string, to?: string) {
-  const flow = getFlow().name;
-  let count = 0;
   try {
-    for (const id of queues) {
-      const request = { params: { path: { flow, id } }, body: { files, to } };
-      count += (await body(api.POST(`/api/flows/{flow}/queues/{id}/${how}`, request))).count;
-    }
+    const count = await takeFromQueues(how, getFlow().name, queues, { files, to });
     toast(count > 0 ? say(flowFiles(count)) : "They had already left the queue.");
     return true;
   } catch (error) {

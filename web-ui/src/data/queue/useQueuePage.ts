@@ -1,9 +1,9 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 
-import { api, body } from "../../api";
 import { useFlowName } from "../../flow";
 import { QUEUED } from "./actions";
+import { listQueue } from "./requests";
 
 export interface Listing {
   queue: number;
@@ -24,8 +24,7 @@ export function useQueuePage({ queue: id, cause, stamp }: Listing) {
   const query = useQuery({
     queryKey: [QUEUED, flow, id, cause, after],
     async queryFn({ signal }) {
-      const params = { path: { flow, id }, query: { after, cause, limit: PAGE } };
-      return { ...(await body(api.GET("/api/flows/{flow}/queues/{id}", { params, signal }))), stamp, skipped };
+      return { ...(await listQueue({ flow, id }, { after, cause, limit: PAGE }, signal)), stamp, skipped };
     },
     refetchInterval: ({ state }) => state.data?.stamp !== stamp && REFRESH_AFTER,
     placeholderData: keepPreviousData,
