@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
-    time::{sleep, timeout},
+    time::sleep,
 };
 
 use crate::one_step::step;
@@ -45,6 +45,14 @@ async fn refusal(what: &str) -> String {
     match what {
         "A request's body" => listener("Content-Length: 100000001\r\n\r\n".into()).await,
         "A request's line and headers" => listener(format!("A: {}\r\n\r\n", "a".repeat(17_000))).await,
+        "Connections to one listening address" => {
+            let (_millrace, port) = listening().await;
+            crowded(port, 4096).await
+        }
+        "Connections to the editor and API" => {
+            let served = Served::empty().await;
+            crowded(served.port, 512).await
+        }
         "Parts of a multipart form" => {
             let form = "--b\r\nContent-Disposition: form-data; name=a\r\n\r\nx\r\n".repeat(1001) + "--b--\r\n";
             listener(format!(
@@ -200,10 +208,15 @@ async fn capped(millrace: &Millrace, arguments: &[&str]) -> String {
     )
 }
 
-async fn listener(rest: String) -> String {
+async fn listening() -> (Millrace, u16) {
     let port = free_port();
     let mut millrace = step(&format!("type: ListenHTTP, listen: '127.0.0.1:{port}', routes: {{success: end}}"));
     millrace.start_on(port).await;
+    (millrace, port)
+}
+
+async fn listener(rest: String) -> String {
+    let (_millrace, port) = listening().await;
     exchange(port, "/", rest).await
 }
 
@@ -216,15 +229,31 @@ async fn exchange(port: u16, path: &str, rest: String) -> String {
     String::from_utf8_lossy(&answer).into_owned()
 }
 
-#[tokio::test]
-async fn connections_past_the_limit_wait_their_turn() {
-    let served = Served::empty().await;
+/// The refusal that a request gets while `limit` connections are open. Once they close, requests must be served again.
+async fn crowded(port: u16, limit: usize) -> String {
+    allow_all_descriptors();
+    let connect = async || TcpStream::connect(("127.0.0.1", port)).await.unwrap();
+    let post = async || exchange(port, "/", format!("Content-Length: 500000\r\n\r\n{}", " ".repeat(500_000))).await;
     let mut silent = Vec::new();
-    for _ in 0..512 {
-        silent.push(TcpStream::connect(("127.0.0.1", served.port)).await.unwrap());
+    for _ in 0..limit {
+        silent.push(connect().await);
     }
-    let mut asking = std::pin::pin!(served.api.get("/healthz"));
-    assert!(timeout(Duration::from_millis(300), &mut asking).await.is_err());
-    silent.pop();
-    assert_eq!(asking.await, "ok\n");
+    // The connection that found the port open may have kept one of those from its place.
+    let refusal = eventually("a refusal", async || {
+        silent.push(connect().await);
+        Some(post().await).filter(|answer| answer.starts_with("HTTP/1.1 503"))
+    })
+    .await;
+    assert!(refusal.contains("retry-after: 1"), "{refusal}");
+    // One that is past the limit and says nothing does not keep its descriptor.
+    assert_eq!(connect().await.read(&mut [0]).await.unwrap(), 0);
+    drop(silent);
+    eventually("room", async || matches!(post().await.split(' ').nth(1), Some(status) if status != "503")).await;
+    refusal
+}
+
+/// The usual soft limit, 1,024, is too few for the test's own ends of the connections.
+fn allow_all_descriptors() {
+    let script = format!("prlimit --pid={} --nofile=$(ulimit -Hn):", std::process::id());
+    assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
 }

@@ -49,7 +49,7 @@ pub enum Code {
     TooLarge,
     Invalid,
     Throttled,
-    /// The cluster's Kafka, or one of its nodes, does not answer.
+    /// The cluster's Kafka, or one of its nodes, does not answer, or the server has too many connections.
     Unavailable,
     Internal,
 }

@@ -1,28 +1,26 @@
 //! One client's connection.
 
-use std::{convert::Infallible, error::Error, net::SocketAddr, pin::Pin, sync::Arc, time::Duration};
+use std::{convert::Infallible, net::SocketAddr, pin::Pin, sync::Arc, time::Duration};
 
 use http::{HeaderValue, StatusCode, header};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::Mutex;
-use tokio::{
-    io::{self, AsyncWriteExt},
-    net::TcpStream,
-    time::timeout,
-};
+use tokio::{net::TcpStream, time::timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 
-use super::{Duplex, Refusal, Request, RequestBody, Response, Upgrade, routes::Rule, socket::Listener};
+use super::{
+    Duplex, Refusal, Request, RequestBody, Response, Upgrade,
+    routes::Rule,
+    socket::{Listener, MAX_CONNECTIONS},
+};
+use crate::{Admission, ConnectionOutcome as Outcome, close_gently};
 
 /// For a handshake, for a request's head (so also between requests), and for a client that stops reading.
 const PATIENCE: Duration = Duration::from_secs(30);
-const LINGER: Duration = Duration::from_secs(5);
 const MAX_HEAD: usize = 16 << 10;
 const MAX_BUFFER: usize = 64 << 10;
-
-type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
 
 pub(super) struct Connection {
     listener: Arc<Listener>,
@@ -30,12 +28,19 @@ pub(super) struct Connection {
     rule: Arc<Rule>,
     peer: SocketAddr,
     local: SocketAddr,
+    admission: Admission,
     upgrade: Mutex<Option<Box<dyn Upgrade>>>,
 }
 
 impl Connection {
-    pub fn new(listener: Arc<Listener>, rule: Arc<Rule>, peer: SocketAddr, local: SocketAddr) -> Self {
-        Self { listener, rule, peer, local, upgrade: Mutex::default() }
+    pub fn new(
+        listener: Arc<Listener>,
+        rule: Arc<Rule>,
+        peer: SocketAddr,
+        local: SocketAddr,
+        admission: Admission,
+    ) -> Self {
+        Self { listener, rule, peer, local, admission, upgrade: Mutex::default() }
     }
 
     /// Lets go of `tracked` once the last response is written.
@@ -49,9 +54,7 @@ impl Connection {
             None => self.serve_http(&mut tcp, &closing).await,
         };
         drop(tracked);
-        _ = tcp.shutdown().await;
-        // Closing with a refused body unread would reset the connection, and the client would not see the refusal.
-        _ = timeout(LINGER, io::copy(&mut tcp, &mut io::sink())).await;
+        close_gently(tcp).await;
         outcome
     }
 
@@ -84,7 +87,11 @@ impl Connection {
             let routes = &self.listener.state.read().routes;
             routes.find(&request.head).cloned().ok_or_else(|| Box::new(routes.refuse(&request.head)))
         };
-        let (mut response, is_outdated) = match route {
+        let (mut response, must_close) = match route {
+            _ if self.admission == Admission::Refused => {
+                let reason = format!("this address has reached its limit of {MAX_CONNECTIONS} connections");
+                (Refusal::try_later(&reason).into(), true)
+            }
             Ok(route) if route.rule.security == self.rule.security => (route.answer(&mut request).await, false),
             Ok(_) => (Refusal::new(StatusCode::MISDIRECTED_REQUEST, "the TLS settings have changed").into(), true),
             Err(refusal) => (*refusal, false),
@@ -94,7 +101,7 @@ impl Connection {
         }
         let headers = response.headers_mut();
         headers.insert(header::X_CONTENT_TYPE_OPTIONS, const { HeaderValue::from_static("nosniff") });
-        if is_outdated || !request.body.is_finished() {
+        if must_close || !request.body.is_finished() {
             headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
         Ok(response)

@@ -6,8 +6,7 @@ use millrace_sdk::Fault;
 use parking_lot::RwLock;
 use tokio::{
     net::{TcpListener, TcpSocket},
-    sync::Semaphore,
-    time::{sleep, timeout},
+    time::timeout,
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -15,12 +14,12 @@ use super::{
     connection::Connection,
     routes::{Route, Routes, Rule},
 };
+use crate::accept_within;
 
-/// Bounds the memory of connections' buffers. More wait in the system's backlog.
-const MAX_CONNECTIONS: usize = 4096;
+/// Bounds the memory of connections' buffers.
+pub(super) const MAX_CONNECTIONS: usize = 4096;
 const BACKLOG: u32 = 4096;
 const ROUTES_WAIT: Duration = Duration::from_secs(1);
-const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
 
 pub(super) struct Listener {
     pub address: SocketAddr,
@@ -87,35 +86,21 @@ impl Listener {
     async fn accept(self: Arc<Self>, closing: CancellationToken) {
         // Clients wait in the backlog for the routes that are starting with this one, instead of getting a 404.
         _ = timeout(ROUTES_WAIT, self.expected.wait()).await;
-        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        while let Ok(place) = places.clone().acquire_owned().await {
-            let accepted = poll_fn(|context| match &self.state.read().socket {
+        let accept = || {
+            poll_fn(|context| match &self.state.read().socket {
                 // After `closing`, any socket here is a later one, with a task of its own.
                 Some(socket) if !closing.is_cancelled() => socket
                     .tcp
                     .poll_accept(context)
-                    .map_ok(|(stream, peer)| (stream, peer, socket.newest.clone(), socket.connections.token())),
+                    .map_ok(|(stream, peer)| ((stream, socket.newest.clone(), socket.connections.token()), peer)),
                 _ => Poll::Pending,
-            });
-            match accepted.await {
-                Ok((stream, peer, rule, tracked)) => {
-                    let connection =
-                        Connection::new(self.clone(), rule, peer, stream.local_addr().unwrap_or(self.address));
-                    let closing = closing.child_token();
-                    tokio::spawn(async move {
-                        let _place = place;
-                        if let Err(error) = connection.serve(stream, closing, tracked).await {
-                            tracing::debug!(%peer, %error, "a connection failed");
-                        }
-                    });
-                }
-                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
-                Err(error) => {
-                    tracing::warn!(address = %self.address, %error, "cannot accept a connection");
-                    sleep(PAUSE_AFTER_ERROR).await;
-                }
-            }
-        }
+            })
+        };
+        accept_within(MAX_CONNECTIONS, self.address, accept, |(stream, rule, tracked), peer, admission| {
+            let local = stream.local_addr().unwrap_or(self.address);
+            Connection::new(self.clone(), rule, peer, local, admission).serve(stream, closing.child_token(), tracked)
+        })
+        .await;
     }
 }
 

@@ -6,8 +6,6 @@ mod guard;
 mod proxy;
 
 use std::{
-    error::Error,
-    io,
     net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
     sync::Arc,
@@ -30,12 +28,11 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use millrace_net::ServerTls;
+use millrace_net::{Admission, ConnectionOutcome, ServerTls, accept_within, close_gently};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
-    sync::Semaphore,
-    time::{sleep, timeout},
+    time::timeout,
 };
 use tokio_rustls::TlsAcceptor;
 use tower_http::{
@@ -52,11 +49,8 @@ use crate::error::Code;
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_BODY: usize = 20_000_000;
 const MAX_HEAD: usize = 64 << 10;
-/// Leaves file descriptors for the flows. More wait in the system's backlog.
+/// Leaves file descriptors for the flows.
 const MAX_CONNECTIONS: usize = 512;
-const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
-
-type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
 
 pub struct Listening {
     pub listen: String,
@@ -68,6 +62,7 @@ pub struct Listening {
 
 pub struct Front {
     listener: TcpListener,
+    address: SocketAddr,
     tls: Option<TlsAcceptor>,
     proxy: Option<Proxy>,
     url: String,
@@ -90,7 +85,7 @@ impl Front {
         }
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = proxy.as_ref().map_or_else(|| format!("{scheme}://{address}/"), Proxy::url);
-        Ok(Self { listener, tls, proxy, url, editor_policy: guard::editor_policy(base_map)? })
+        Ok(Self { listener, address, tls, proxy, url, editor_policy: guard::editor_policy(base_map)? })
     }
 
     /// What to open in a browser. It ends in `/`.
@@ -100,27 +95,23 @@ impl Front {
 
     /// Never returns.
     pub async fn serve(self, api: Router) {
+        let refusing = refusing_site(self.editor_policy.clone());
         let site = site(api, self.proxy, self.editor_policy);
-        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        while let Ok(place) = places.clone().acquire_owned().await {
-            match self.listener.accept().await {
-                Ok((tcp, peer)) => {
-                    let (tls, site) = (self.tls.clone(), site.clone());
-                    tokio::spawn(async move {
-                        if let Err(error) = serve_connection(tcp, peer, tls, site).await {
-                            tracing::debug!(%peer, %error, "a connection to the API failed");
-                        }
-                        drop(place);
-                    });
-                }
-                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
-                Err(error) => {
-                    tracing::warn!(%error, "cannot accept a connection to the API");
-                    sleep(PAUSE_AFTER_ERROR).await;
-                }
-            }
-        }
+        let accept = || self.listener.accept();
+        accept_within(MAX_CONNECTIONS, self.address, accept, |tcp, peer, admission| {
+            let site = if admission == Admission::Served { &site } else { &refusing };
+            serve_connection(tcp, peer, self.tls.clone(), site.clone())
+        })
+        .await;
     }
+}
+
+fn refusing_site(editor_policy: HeaderValue) -> Router {
+    let refuse = async || {
+        let reason = format!("the editor and API have reached their limit of {MAX_CONNECTIONS} connections");
+        ([(header::RETRY_AFTER, "1"), (header::CONNECTION, "close")], Code::Unavailable.because(reason))
+    };
+    Router::new().fallback(refuse).layer(from_fn_with_state(editor_policy, guard::protect))
 }
 
 fn site(api: Router, proxy: Option<Proxy>, editor_policy: HeaderValue) -> Router {
@@ -148,15 +139,22 @@ fn is_worth_compressing(_: StatusCode, _: Version, headers: &HeaderMap, _: &Exte
     TYPES.iter().any(|kind| media_type.starts_with(kind.as_bytes()))
 }
 
-async fn serve_connection(tcp: TcpStream, peer: SocketAddr, tls: Option<TlsAcceptor>, site: Router) -> Outcome {
+async fn serve_connection(
+    mut tcp: TcpStream,
+    peer: SocketAddr,
+    tls: Option<TlsAcceptor>,
+    site: Router,
+) -> ConnectionOutcome {
     tcp.set_nodelay(true)?;
     match tls {
-        Some(tls) => serve_http(timeout(PATIENCE, tls.accept(tcp)).await??, peer, site).await,
-        None => serve_http(tcp, peer, site).await,
+        Some(tls) => serve_http(timeout(PATIENCE, tls.accept(&mut tcp)).await??, peer, site).await?,
+        None => serve_http(&mut tcp, peer, site).await?,
     }
+    close_gently(tcp).await;
+    Ok(())
 }
 
-async fn serve_http(stream: impl AsyncRead + AsyncWrite + Unpin, peer: SocketAddr, site: Router) -> Outcome {
+async fn serve_http(stream: impl AsyncRead + AsyncWrite + Unpin, peer: SocketAddr, site: Router) -> ConnectionOutcome {
     let site = TowerToHyperService::new(site);
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
