@@ -20,6 +20,7 @@ use crate::{
     parameters::Parameter,
     problem::{hint, is_meant},
     reader::{Fields, Reader},
+    service_settings::paths_naming,
     yaml::Node,
 };
 
@@ -132,12 +133,21 @@ impl<'a> Builder<'a> {
         BrokenService { name, type_name: kind.map(|kind| kind.name), message }
     }
 
-    /// The broken service that these settings name, or that they would get without naming it.
-    fn broken_service_for<T>(&self, recipe: &Recipe<T>, fields: &Fields) -> Option<&BrokenService> {
+    /// The broken service that these settings name, or that they would get without naming it, and the path to blame.
+    fn broken_service_for<T>(
+        &self,
+        recipe: &Recipe<T>,
+        fields: &Fields,
+    ) -> Option<(&BrokenService, Vec<&'static str>)> {
+        let value_at =
+            |path: &[&str]| path[1..].iter().try_fold(fields.values.get(path[0])?, |value, key| value.get(key));
         let implied = recipe.service.filter(|service| !USED_ONLY_BY_NAME.contains(&service.type_name));
-        self.broken_services.iter().find(|broken| match fields.values.get("service") {
-            Some(named) => *named == broken.name,
-            None => implied.is_some_and(|service| broken.type_name.is_none_or(|kind| service.accepts(kind))),
+        let implied = implied.filter(|_| !fields.values.contains_key("service"));
+        self.broken_services.iter().find_map(|broken| {
+            let names_it = |path: &Vec<_>| value_at(path).is_some_and(|named| *named == broken.name);
+            let is_implied = implied.is_some_and(|service| broken.type_name.is_none_or(|kind| service.accepts(kind)));
+            let named_at = paths_naming(broken.type_name).into_iter().find(names_it);
+            Some((broken, named_at.or_else(|| is_implied.then(|| vec!["service"]))?))
         })
     }
 
@@ -178,13 +188,14 @@ impl<'a> Builder<'a> {
             .clone();
         let mut fields = reader.fields(node, &object, recipe.own_keys);
         self.check_service_name(reader, node, &mut fields);
+        let broken = self.broken_service_for(recipe, &fields);
         if reader.is_partial && !reader.disabled {
             // Built without that setting, it might seem to have other mistakes.
             if reader.problems[problems_before..].iter().any(Problem::is_missing_value) {
                 return None;
             }
-            if let Some(broken) = self.broken_service_for(recipe, &fields) {
-                reader.report(place(node, &Invalid::new("service", &broken.message)));
+            if let Some((service, path)) = broken {
+                reader.report(place(node, &Invalid::new(path.join("."), &service.message)));
                 return None;
             }
         }
@@ -204,13 +215,14 @@ impl<'a> Builder<'a> {
                     build.dependencies().hash(&mut hasher);
                     return fields.unusable.is_empty().then(|| Built { instance, build, fingerprint: hasher.finish() });
                 }
-                Err(invalid) => self.with_cause(invalid),
+                Err(invalid) => invalid,
             };
             let setting = invalid.field.split(['.', '[']).next().unwrap_or_default();
             let is_given = fields.values.shift_remove(setting).is_some();
             let blames_unusable = fields.unusable.iter().any(|name| invalid.message.contains(&format!("`{name}`")));
             let follows_from_another = !fields.unusable.is_empty() && (blames_unusable || !is_given);
-            if !follows_from_another && !self.is_for_want_of_something(reader, node, &invalid) {
+            let blames_broken = broken.as_ref().is_some_and(|(_, path)| path[0] == setting);
+            if !follows_from_another && !blames_broken && !self.is_for_want_of_something(reader, node, &invalid) {
                 reader.report(place(node, &invalid));
             }
             if !is_given {
@@ -218,13 +230,6 @@ impl<'a> Builder<'a> {
             }
             fields.unusable.push(setting.to_owned());
         }
-    }
-
-    /// A type that looks for a broken service, by any of its settings, can only say that there is none.
-    fn with_cause(&self, invalid: Invalid) -> Invalid {
-        let is_sought = |broken: &&BrokenService| invalid.message.contains(&format!("service named `{}`", broken.name));
-        let cause = self.broken_services.iter().find(is_sought);
-        cause.map(|broken| Invalid::new(&*invalid.field, &broken.message)).unwrap_or(invalid)
     }
 
     fn check_service_name(&self, reader: &mut Reader, node: &Node, fields: &mut Fields) {

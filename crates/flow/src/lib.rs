@@ -19,6 +19,7 @@ mod problem;
 mod processors;
 mod reader;
 mod routes;
+mod service_settings;
 mod shape;
 mod syntax;
 mod template;

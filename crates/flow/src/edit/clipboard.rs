@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     outline::{END, name_mistake},
+    service_settings::paths_naming,
     syntax::{Item, Node, Role, Syntax},
     template,
 };
@@ -28,7 +29,10 @@ pub fn copy(text: &str, names: &[String]) -> Result<String, Refusal> {
         clip.put("", source.take(&thing)?)?;
     }
     let source = source.syntax.root();
-    let services: Vec<_> = source.section("services").filter(|service| clip.may_use(service)).cloned().collect();
+    let direct: Vec<_> = source.section("services").filter(|service| clip.may_use(service)).collect();
+    let is_needed =
+        |service: &&Item| direct.iter().any(|user| user.key == service.key || mentions(&user.value, service));
+    let services = source.section("services").filter(is_needed).cloned();
     let root = clip.syntax.root_mut();
     declare(root, "services", services);
     let mut used = HashSet::new();
@@ -38,6 +42,11 @@ pub fn copy(text: &str, names: &[String]) -> Result<String, Refusal> {
     });
     declare(root, "parameters", source.section("parameters").filter(|item| used.contains(&item.key)).cloned());
     clip.syntax.print()
+}
+
+fn mentions(settings: &Node, service: &Item) -> bool {
+    let paths = paths_naming(service.value.text_at("type"));
+    paths.iter().any(|path| settings.at(path).and_then(Node::text) == Some(&service.key))
 }
 
 fn served_ending(service: &Item) -> &str {
@@ -66,8 +75,9 @@ fn read_clip(text: &str) -> Result<Editor, Refusal> {
 }
 
 impl Editor {
-    fn names_service(&self, name: &str) -> bool {
-        self.processors().iter().any(|(_, processor)| processor.text_at("service") == Some(name))
+    fn names_service(&self, service: &Item) -> bool {
+        self.processors().iter().any(|(_, processor)| mentions(processor, service))
+            || self.syntax.root().section("services").any(|other| mentions(&other.value, service))
     }
 
     /// A processor need not name the only service of a type.
@@ -77,7 +87,7 @@ impl Editor {
             let is_served = processor.text_at("type").is_some_and(|own| !ending.is_empty() && own.ends_with(ending));
             is_served && processor.get("service").is_none()
         };
-        self.names_service(&service.key) || self.processors().iter().any(|(_, processor)| is_implied(processor))
+        self.names_service(service) || self.processors().iter().any(|(_, processor)| is_implied(processor))
     }
 
     pub(super) fn paste(&mut self, group: &str, text: &str, at: Option<[f64; 2]>) -> Result<(), Refusal> {
@@ -123,7 +133,7 @@ impl Editor {
         // A second service of a type would leave the processors that name none without one.
         let is_needed = |service: &&Item| {
             let is_alike = |own: &Item| served_ending(own) == served_ending(service);
-            clip.names_service(&service.key) || !root.section("services").any(is_alike)
+            clip.names_service(service) || !root.section("services").any(is_alike)
         };
         let services: Vec<_> = offered.section("services").filter(is_needed).collect();
         for (section, mut items) in [("services", services), ("parameters", offered.section("parameters").collect())] {

@@ -8,7 +8,7 @@ use super::{
     Editor, Refusal,
     names::{self, Kind, Thing, join, split},
 };
-use crate::{syntax::Node, template};
+use crate::{service_settings::paths_naming, syntax::Node, template};
 
 /// The type whose `from` names a processor.
 const GATHER: &str = "Gather";
@@ -42,10 +42,17 @@ fn visit_members(group: &mut Node, visit: &mut impl FnMut(&mut Node)) {
     }
 }
 
-fn rename_value(holder: &mut Node, key: &str, old: &str, new: &str) {
-    if let Some(value) = holder.get_mut(key).filter(|value| value.text() == Some(old)) {
-        value.set_text(new);
-    }
+/// Where any service, group or processor has `old` at one of `paths`.
+fn rename_mentions(root: &mut Node, paths: &[Vec<&str>], old: &str, new: &str) {
+    let mut rename = |holder: &mut Node| {
+        for path in paths {
+            if let Some(value) = holder.at_mut(path).filter(|value| value.text() == Some(old)) {
+                value.set_text(new);
+            }
+        }
+    };
+    root.section_mut("services").for_each(|service| rename(&mut service.value));
+    visit_members(root, &mut rename);
 }
 
 /// The items of the list under `key`, where a single value is a list of one.
@@ -139,11 +146,8 @@ impl Editor {
             return Err(Refusal("a name may not be empty, or hold a control character".into()));
         }
         let root = self.rename_declared("services", name, to)?;
-        root.section_mut("services").for_each(|service| rename_value(&mut service.value, "service", name, to));
-        visit_members(root, &mut |member| {
-            rename_value(member, "service", name, to);
-            member.get_mut("fences").into_iter().for_each(|fences| rename_value(fences, "service", name, to));
-        });
+        let paths = paths_naming(root.at(&["services", to, "type"]).and_then(Node::text));
+        rename_mentions(root, &paths, name, to);
         let [old, new] = [name, to].map(ResidentService::step_name);
         match self.renamed_services.iter_mut().find(|(_, present)| *present == old) {
             Some((_, present)) => *present = new,
@@ -157,8 +161,7 @@ impl Editor {
             return Err(Refusal(template::NAME_RULE.into()));
         }
         let root = self.rename_declared("parameters", name, to)?;
-        root.section_mut("services").for_each(|service| rename_value(&mut service.value, "when_set", name, to));
-        visit_members(root, &mut |member| rename_value(member, "when_set", name, to));
+        rename_mentions(root, &[vec!["when_set"]], name, to);
         for test in listed(root, "tests").into_iter().filter(|_| name != to) {
             rename_key(test.get_mut("parameters"), name, to);
         }

@@ -5,6 +5,7 @@ mod guide;
 mod reference;
 mod registry;
 mod schema;
+mod service_names;
 
 use std::path::{Path, PathBuf};
 
