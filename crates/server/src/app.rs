@@ -1,7 +1,6 @@
 //! Puts the server together.
 
 use std::{
-    io,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -9,7 +8,6 @@ use std::{
 
 use anyhow::{Context, bail};
 use axum::extract::FromRef;
-use bytes::Bytes;
 use futures::future::OptionFuture;
 use millrace_cluster::{Node, Settings};
 use millrace_engine::{Engine, Role};
@@ -30,7 +28,7 @@ use crate::{
     front::{BaseMap, Front, Listening},
     model::Status,
     monitor,
-    records::{Changes, Records, SharedRecords, Version},
+    records::SharedRecords,
     runner::Runner,
     shown::Shown,
     vault::Vault,
@@ -244,19 +242,5 @@ async fn keep_house(app: App) {
         ticks.tick().await;
         app.flows.all().iter().for_each(|live| live.monitor.add_to_charts(&app.runner.status(&live.name)));
         app.shown.forget_old();
-    }
-}
-
-impl Records for millrace_engine::Records {
-    fn get(&self, key: &str) -> io::Result<Option<Bytes>> {
-        self.get(key)
-    }
-
-    fn keys(&self, prefix: &str, after: Option<&str>, limit: usize) -> io::Result<Vec<String>> {
-        self.keys(prefix, after, limit)
-    }
-
-    fn write(&self, _: &str, seen: Version, changes: Changes) -> io::Result<Version> {
-        self.write(changes).map(|()| seen)
     }
 }

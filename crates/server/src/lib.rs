@@ -16,6 +16,7 @@ pub mod model;
 mod monitor;
 mod records;
 mod runner;
+mod saving;
 mod shown;
 mod unique;
 mod vault;

@@ -35,6 +35,20 @@ pub trait Records: Send + Sync {
     fn catch_up(&self) {}
 }
 
+impl Records for millrace_engine::Records {
+    fn get(&self, key: &str) -> io::Result<Option<Bytes>> {
+        self.get(key)
+    }
+
+    fn keys(&self, prefix: &str, after: Option<&str>, limit: usize) -> io::Result<Vec<String>> {
+        self.keys(prefix, after, limit)
+    }
+
+    fn write(&self, _: &str, seen: Version, changes: Changes) -> io::Result<Version> {
+        self.write(changes).map(|()| seen)
+    }
+}
+
 /// Makes a change again, on what is stored now, whenever another node got in first.
 pub fn until_current<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
     for _ in 1..MOST_ATTEMPTS {

@@ -14,7 +14,6 @@ use millrace_sdk::{
 use super::{
     Flows, Live,
     archive::{Entry, Kept, Offered},
-    files::Saving,
     now, wait,
 };
 use crate::{
@@ -22,6 +21,7 @@ use crate::{
     error::{Code, Error, Result},
     model::{Leftovers, QueueView, Revision},
     monitor::queue_view,
+    saving::Saving,
 };
 
 const LONGEST_SUMMARY: usize = 200;

@@ -1,64 +1,25 @@
-//! Flows that are served from files: saving to them, and following what others write there.
+//! Flows that are served from files: following what others write there.
 
 use std::{
-    fs,
-    io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use millrace_engine::Change;
 use millrace_flow::{Component, Document, Problem, Problems, Severity};
-use tempfile::NamedTempFile;
 
 use super::{
     Flows, Live,
     commit::{Manner, Proposal},
 };
 use crate::{
-    error::{Code, Error, Result},
+    error::{Error, Result},
     file_watch::FileWatch,
     model::Leftovers,
 };
 
 pub const AUTHOR: &str = "file";
 const RUNS_ON: &str = "until the next edit it runs on with what it read before";
-
-/// A file's new text, on disk beside it.
-pub struct Saving {
-    target: PathBuf,
-    temporary: NamedTempFile,
-}
-
-impl Saving {
-    pub fn begin(path: &Path, text: &str) -> Result<Self> {
-        let begin = || {
-            // A link stays a link. The file may have been deleted, and is then put back.
-            let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-            let mut temporary = NamedTempFile::with_prefix_in(".millrace-", target.with_file_name(""))?;
-            if let Ok(permissions) = fs::metadata(&target).map(|file| file.permissions()) {
-                if permissions.readonly() {
-                    return Err(io::Error::other("it is read-only"));
-                }
-                temporary.as_file().set_permissions(permissions)?;
-            }
-            temporary.write_all(text.as_bytes())?;
-            temporary.as_file().sync_all()?;
-            Ok(Self { target, temporary })
-        };
-        begin().map_err(|error| cannot_save(path, &error))
-    }
-
-    pub fn finish(self) -> Result<()> {
-        let renamed = self.temporary.persist(&self.target).map_err(|failed| failed.error);
-        let synced = renamed.and_then(|_| fs::File::open(self.target.with_file_name(""))?.sync_all());
-        synced.map_err(|error| cannot_save(&self.target, &error))
-    }
-}
-
-fn cannot_save(path: &Path, error: &io::Error) -> Error {
-    Code::Conflict.because(format!("cannot save {}: {error}", path.display()))
-}
 
 /// Starts watching the flows' own files at once. The future applies changes to those, and to the files that they read.
 pub fn watch_files(flows: Arc<Flows>, files: &[PathBuf]) -> impl Future<Output = ()> + use<> {

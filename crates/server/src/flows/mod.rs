@@ -24,7 +24,7 @@ use tokio::sync::{Mutex, watch};
 use self::offers::Offers;
 pub use self::{
     archive::{Archive, Kept},
-    files::{Saving, watch_files},
+    files::watch_files,
     live::Live,
     start::{check_files, warn_of_other_flows},
     view::problem,

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::{
     error::{Code, Error, Result},
-    flows::Saving,
+    saving::Saving,
 };
 
 /// Held from the last look at a file until it is replaced, so that of two saves one is refused.
