@@ -1,5 +1,6 @@
 //! Rows of separated values, as programs and spreadsheets write them.
 
+mod asides;
 mod header;
 pub mod read;
 mod rows;

@@ -6,6 +6,7 @@ use encoding_rs::Encoding;
 use millrace_sdk::prelude::*;
 
 use super::{
+    asides::{Aside, Suspects},
     header::{self, Sample},
     rows::Rows,
     scan::{self, Dialect, Scanned},
@@ -15,7 +16,7 @@ use crate::{
     read::{Opened, Source},
     row::{Flat, Row, Span, Tag},
     scalar::{Spelling, spelling},
-    settings::{self, ReaderOptions, Typing},
+    settings::{self, Asides, ReaderOptions, Typing},
 };
 
 pub struct Options {
@@ -54,6 +55,8 @@ struct Table {
     /// For each column: how all its values are spelt, or `None` to judge each alone.
     spellings: Vec<Option<Spelling>>,
     null_texts: Vec<String>,
+    /// Where rows of units and totals start.
+    skipped_lines: Vec<u64>,
     keeps_empty_rows: bool,
     pads_short_rows: bool,
     cuts_long_rows: bool,
@@ -96,14 +99,29 @@ pub fn open(
         spellings: names.iter().map(|name| is_text(name).then_some(Spelling::Text)).collect(),
         names: names.into(),
         null_texts: options.null_texts.clone(),
+        skipped_lines: Vec::new(),
         keeps_empty_rows: options.keep_empty_rows,
         pads_short_rows,
         cuts_long_rows: options.other_fields == Some(OtherFields::Drop),
     };
     let layout = Layout { separator: Some(rows.dialect.separator), headless: !has_header, crlf, ..Format::Csv.into() };
     let mut csv = Csv { rows, table };
-    if typing == Typing::ByField && csv.table.spellings.contains(&None) {
-        csv.study_columns(unnamed)?;
+    let infers = typing == Typing::ByField && csv.table.spellings.contains(&None);
+    let asides = options.units_and_totals.unwrap_or(if infers { Asides::Fail } else { Asides::Keep });
+    if infers || asides != Asides::Keep {
+        let (mut spellings, suspects) = csv.study(asides != Asides::Keep)?;
+        let found = suspects.confirmed(&csv, has_header)?;
+        if let Some(Aside { line, kind }) = found.first() {
+            if asides == Asides::Fail {
+                let advice = "set `units_and_totals` to `skip`, or to `keep` if it is a record";
+                return Err(Fault::Bad(format!("line {line}: this looks like a row of {kind}; {advice}")));
+            }
+            csv.table.skipped_lines = found.iter().map(|aside| aside.line).collect();
+            (spellings, _) = csv.restarted()?.study(false)?;
+        }
+        if infers {
+            csv.table.settle_columns(spellings, unnamed);
+        }
         csv = csv.restarted()?;
     }
     Ok((Box::new(csv), layout))
@@ -143,12 +161,25 @@ fn find_first_row(rows: &mut Rows, options: &ReaderOptions, has_separator: bool)
     Ok(())
 }
 
-impl Csv {
+impl Table {
     /// Also drops any of the last `unnamed` columns that hold nothing, which come of a separator at each line's end.
-    fn study_columns(&mut self, unnamed: usize) -> Result<(), Fault> {
+    fn settle_columns(&mut self, spellings: Vec<Option<Spelling>>, unnamed: usize) {
+        let unused = spellings.iter().rev().take(unnamed).take_while(|known| known.is_none()).count();
+        self.names = self.names[..spellings.len() - unused].into();
+        self.spellings = spellings.into_iter().map(|known| known.or(Some(Spelling::Text))).collect();
+    }
+}
+
+impl Csv {
+    /// The first pass. Gives how each column is spelt, or `None` where it is empty.
+    fn study(&mut self, seeks_asides: bool) -> Result<(Vec<Option<Spelling>>, Suspects), Fault> {
+        let mut suspects = Suspects::default();
         let mut spellings = self.table.spellings.clone();
         let mut open: Vec<_> = (0..spellings.len()).filter(|column| spellings[*column].is_none()).collect();
-        while !open.is_empty() && self.scan()? {
+        while (seeks_asides || !open.is_empty()) && self.scan()? {
+            if seeks_asides {
+                suspects.see(self);
+            }
             let (text, spans) = self.rows.row.parts(self.rows.window.text());
             open.retain(|&column| {
                 if spans[column].tag != Tag::Null && spans[column].end > spans[column].start {
@@ -159,13 +190,20 @@ impl Csv {
                 spellings[column] != Some(Spelling::Text)
             });
         }
-        let unused = spellings.iter().rev().take(unnamed).take_while(|known| known.is_none()).count();
-        self.table.names = self.table.names[..spellings.len() - unused].into();
-        self.table.spellings = spellings.into_iter().map(|known| known.or(Some(Spelling::Text))).collect();
-        Ok(())
+        Ok((spellings, suspects))
     }
 
-    fn restarted(&self) -> Result<Self, Fault> {
+    /// Of the row that was scanned last.
+    #[inline]
+    pub(super) fn cells(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.rows.row.values(self.rows.window.text()).map(str::trim_ascii)
+    }
+
+    pub(super) fn row_line(&self) -> u64 {
+        self.rows.line
+    }
+
+    pub(super) fn restarted(&self) -> Result<Self, Fault> {
         let (offset, line) = self.table.start;
         let mut rows = Rows::new(&self.table.content, self.table.encoding, self.rows.dialect)?;
         while rows.window.offset() < offset && !(rows.is_whole && rows.window.text().is_empty()) {
@@ -178,9 +216,14 @@ impl Csv {
 
     /// Scans the next record, leaving one span for each column.
     #[inline]
-    fn scan(&mut self) -> Result<bool, Fault> {
-        if !self.rows.scan_filled(&self.table.names, self.table.keeps_empty_rows)? {
-            return Ok(false);
+    pub(super) fn scan(&mut self) -> Result<bool, Fault> {
+        loop {
+            if !self.rows.scan_filled(&self.table.names, self.table.keeps_empty_rows)? {
+                return Ok(false);
+            }
+            if !self.table.skipped_lines.contains(&self.rows.line) {
+                break;
+            }
         }
         if self.rows.row.spans.len() != self.table.names.len() {
             self.fit_width()?;

@@ -45,7 +45,7 @@ impl Scanned {
         if self.escaped.is_empty() { scanned } else { &self.unescaped }
     }
 
-    pub fn values<'a>(&'a self, scanned: &'a str) -> impl Iterator<Item = &'a str> {
+    pub fn values<'a>(&'a self, scanned: &'a str) -> impl ExactSizeIterator<Item = &'a str> {
         self.spans.iter().map(|span| span.of(self.text(scanned)))
     }
 

@@ -45,6 +45,9 @@ pub struct ReaderOptions {
     /// CSV: reads a row of nothing but separators as a record of nulls. By default it is skipped.
     #[serde(default)]
     pub keep_empty_rows: bool,
+    /// CSV: what becomes of a row of units under the header, or of totals at the end. By default the FlowFile fails,
+    /// where `types` is `by_field` and some column has no given type.
+    pub units_and_totals: Option<Asides>,
     /// CSV: values that mean null, such as `NA`. An empty value with no quotes always does.
     #[serde(default)]
     pub null_texts: Vec<String>,
@@ -83,6 +86,17 @@ pub enum Typing {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+pub enum Asides {
+    /// The FlowFile fails, and the cause names the line.
+    Fail,
+    /// Such rows are left out.
+    Skip,
+    /// Every row is a record, as in NiFi.
+    Keep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Level {
     /// The whole document is one record.
     Root,
@@ -108,6 +122,7 @@ impl ReaderOptions {
                 ("skip_lines", self.skip_lines.is_some(), &[Csv]),
                 ("trim", self.trim.is_some(), &[Csv]),
                 ("keep_empty_rows", self.keep_empty_rows, &[Csv]),
+                ("units_and_totals", self.units_and_totals.is_some(), &[Csv]),
                 ("null_texts", !self.null_texts.is_empty(), &[Csv]),
                 ("encoding", self.encoding.is_some(), &[Csv]),
                 ("element", self.element.is_some(), &[Xml]),

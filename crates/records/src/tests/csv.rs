@@ -38,6 +38,49 @@ fn a_file_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn units_and_totals_are_refused_or_skipped() {
+    let clean = r#"[{"id":1,"town":"Bray","km":7},{"id":2,"town":"Cork","km":9.5}]"#;
+    let cases = [
+        (",,km\n", "", "!line 2: this looks like a row of units; set `units_and_totals`"),
+        ("-,,furlongs\n", "", "!line 2: this looks like a row of units"),
+        ("number,name,[nmi]\n", "", "!line 2: this looks like a row of units"),
+        ("--,----,--\n", "", "!line 2: this looks like a row of units"),
+        ("", "Total,,16.5\n", "!line 4: this looks like a row of totals; set `units_and_totals`"),
+        ("", ",,\nGRAND TOTAL:,2,\"1,650\"\n\n", "!line 5: this looks like a row of totals"),
+        ("", ",,16.5\n", "!line 4: this looks like a row of totals"),
+        ("", ",Total,16.5\n", "!line 4: this looks like a row of totals"),
+        (",,km/h\n", ",,16.5", "!line 2: this looks like a row of units"),
+    ];
+    for (above, below, refusal) in cases {
+        let input = format!("id,town,km\n{above}1,Bray,7\n2,Cork,9.5\n{below}");
+        check(&[
+            ("", "json", &input, refusal),
+            (r#"{"types":"text","units_and_totals":"fail"}"#, "json", &input, refusal),
+            (r#"{"units_and_totals":"skip"}"#, "json", &input, clean),
+        ]);
+    }
+    check(&[("", "json", "a;b\nx;1,5\ny;2\nSumme;3,5", "!line 4: this looks like a row of totals")]);
+}
+
+#[test]
+fn records_that_resemble_units_or_totals_are_kept() {
+    let cases = [
+        ("", "a,b\nx,n/a\ny,1\nz,2\n"),
+        ("", "a,size\nx,M\ny,10\nz,12\n"),
+        ("", "a,unit\nx,kg\ny,m\n"),
+        ("", "a,b,c\n,x,\ny,z,1\n"),
+        ("", "a,b\nx,1\ny,2\n,4\n"),
+        ("", "a,b\nx,1\n,2\n,3\n"),
+        ("", "a,b\nTotal,3\n"),
+        ("", "brand,price\nTotal,1.8\nBP,1.7\nTotal,1.9\n"),
+        ("", "brand,town,price\nShell,Bray,1.8\nBP,Cork,1.7\nTotal,Metz,1.9\n"),
+        (r#"{"units_and_totals":"keep"}"#, "a,b\n,kg\nx,1\ny,2\nTotal,3\n"),
+        (r#"{"types":"by_value"}"#, "a,b\n,kg\nx,1\ny,2\nTotal,3\n"),
+    ];
+    check(&cases.map(|(reader, input)| (reader, "csv", input, input)));
+}
+
+#[test]
 fn reading() {
     check(&[
         ("", "json", "a;b\n1,5;2\n2,25;3", r#"[{"a":"1,5","b":2},{"a":"2,25","b":3}]"#),
