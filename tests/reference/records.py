@@ -19,10 +19,10 @@ import pyarrow.parquet as pq
 
 MOMENT = dt.datetime(2025, 10, 14, 7, 0, 2, 250001, dt.UTC)
 ID = uuid.UUID(int=7)
-CSV = b"zip,price,big,lat,late\n00420,12345678.10,18446744073709551617,53.349805123,true\n10115,-0.50,1,-6.5,\n"
+CSV = b"zip,price,big,lat,late\n00420,12345678.10,18446744073709551617,53.349805123,true\n10115,-0.50,1,-6,\n"
 CSV_ROWS = [
     {"zip": "00420", "price": Decimal("12345678.10"), "big": 18446744073709551617, "lat": 53.349805123, "late": True},
-    {"zip": "10115", "price": Decimal("-0.50"), "big": 1, "lat": -6.5, "late": None},
+    {"zip": "10115", "price": Decimal("-0.50"), "big": 1, "lat": -6.0, "late": None},
 ]
 
 

@@ -85,8 +85,8 @@ impl Type {
             (Self::Int, Value::Number(number)) => number.as_str().parse::<i32>().is_ok(),
             (Self::Long, Value::Number(number)) => number.as_i64().is_some(),
             (Self::Float, Value::Number(number)) => f32::exact(number.as_str()).is_some(),
-            (Self::Double, Value::Number(number)) => f64::exact(number.as_str()).is_some(),
-            (Self::Float | Self::Double, Value::String(text)) => digits::non_finite(text).is_some(),
+            (Self::Double | Self::Number, Value::Number(number)) => f64::exact(number.as_str()).is_some(),
+            (Self::Float | Self::Double | Self::Number, Value::String(text)) => digits::non_finite(text).is_some(),
             (Self::Decimal { precision, scale, .. }, Value::Number(number)) => {
                 digits::unscaled(number.as_str(), *precision, *scale).is_some()
             }
@@ -199,7 +199,7 @@ impl Coercion {
             (Type::Recursive(recursive), Value::Object(record)) => {
                 recursive.schema().map_or(Ok(()), |schema| self.record(&schema, record))
             }
-            (Type::Float | Type::Double, Value::Number(_)) => Ok(()),
+            (Type::Float | Type::Double | Type::Number, Value::Number(_)) => Ok(()),
             (_, Value::String(_) | Value::Number(_)) if ty.is_temporal() => {
                 self.times.read(ty, value.text().trim()).map(|read| *value = read)
             }
@@ -261,7 +261,7 @@ fn converted(ty: &Type, value: &Value) -> Option<Value> {
         Type::Boolean => scalar::boolean(text.trim()).map(Value::Bool),
         Type::Int => digits::integer::<i32>(number()?.as_str()).map(|int| i64::from(int).into()),
         Type::Long => digits::integer::<i64>(number()?.as_str()).map(Value::from),
-        Type::Float | Type::Double => number().map(Value::Number),
+        Type::Float | Type::Double | Type::Number => number().map(Value::Number),
         Type::Decimal { .. } => number().map(Value::Number).filter(|number| ty.holds(number)),
         _ => None,
     }

@@ -83,13 +83,13 @@ pub trait Float: FromStr + Copy + Into<f64> + std::fmt::Display + std::fmt::Lowe
         .then_some(float)
     }
 
-    /// The shortest spelling that reads back the same.
-    fn to_value(self) -> Value {
+    /// The shortest spelling that reads back the same, with `after_whole` after a whole number.
+    fn to_value(self, after_whole: &str) -> Value {
         let wide: f64 = self.into();
         let text = match wide.abs() {
             f64::INFINITY => return if wide > 0.0 { "Infinity" } else { "-Infinity" }.into(),
             size if size != 0.0 && !(1e-12..1e16).contains(&size) => format!("{self:e}"),
-            _ if wide.fract() == 0.0 => format!("{self}.0"),
+            _ if wide.fract() == 0.0 => format!("{self}{after_whole}"),
             _ => self.to_string(),
         };
         Number::exact(&text).map_or_else(|| "NaN".into(), Value::Number)
@@ -118,6 +118,10 @@ pub struct Numbers {
     beyond_double: bool,
     /// One has a zero that a double would not give back, as in `19.90`.
     padded: bool,
+    /// One is spelt as `7`.
+    plain_whole: bool,
+    /// One is spelt as `7.0`.
+    pointed_whole: bool,
 }
 
 impl Numbers {
@@ -134,6 +138,8 @@ impl Numbers {
         } else {
             (u32::MAX as usize, 0)
         };
+        self.plain_whole |= rest.is_empty();
+        self.pointed_whole |= rest == ".0";
         self.whole_digits = self.whole_digits.max(whole_digits);
         self.scale = self.scale.max(scale);
         self.beyond_long |= !rest.is_empty() || (whole.len() > 18 && number.parse::<i64>().is_err());
@@ -145,7 +151,9 @@ impl Numbers {
     pub fn narrowest(&self) -> Type {
         match u32::try_from(self.whole_digits + self.scale).unwrap_or(u32::MAX) {
             _ if !self.beyond_long => Type::Long,
-            precision if !self.beyond_double && (!self.padded || precision > MAX_PRECISION) => Type::Double,
+            precision if !self.beyond_double && (!self.padded || precision > MAX_PRECISION) => {
+                if self.plain_whole && !self.pointed_whole { Type::Number } else { Type::Double }
+            }
             precision @ ..=MAX_PRECISION => Type::decimal(precision.max(USUAL_PRECISION), self.scale as u32),
             _ => Type::String,
         }

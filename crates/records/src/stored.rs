@@ -35,9 +35,9 @@ impl<'a> Stored<'a> {
             (Type::Int, Cell::Number(number)) => Self::Int(digits::integer(number)?),
             (Type::Long, Cell::Number(number)) => Self::Long(digits::integer(number)?),
             (Type::Float, Cell::Number(number)) => Self::Float(float(number, round)?),
-            (Type::Double, Cell::Number(number)) => Self::Double(float(number, round)?),
+            (Type::Double | Type::Number, Cell::Number(number)) => Self::Double(float(number, round)?),
             (Type::Float, Cell::Text(text)) => Self::Float(digits::non_finite(text)? as f32),
-            (Type::Double, Cell::Text(text)) => Self::Double(digits::non_finite(text)?),
+            (Type::Double | Type::Number, Cell::Text(text)) => Self::Double(digits::non_finite(text)?),
             (Type::Decimal { precision, scale, fixed }, Cell::Number(number)) => {
                 Self::Bytes(scalar::to_decimal(number, *precision, *scale, fixed.as_ref().map(|it| it.size))?.into())
             }
@@ -61,7 +61,7 @@ impl<'a> Stored<'a> {
     fn converted(ty: &Type, cell: Cell, round: bool) -> Result<Self, Unfit> {
         let value = ty.coerce(cell.into())?;
         Ok(match Stored::as_it_is(ty, (&value).into(), round) {
-            None if matches!(ty, Type::Float | Type::Double) && !round => {
+            None if matches!(ty, Type::Float | Type::Double | Type::Number) && !round => {
                 return Err(Unfit::new(format!(
                     "{ty} would round `{:.60}`; use a decimal, or set `round`",
                     value.text()
@@ -81,8 +81,9 @@ impl<'a> Stored<'a> {
     pub fn into_value(self, ty: &Type) -> Result<Value, Unfit> {
         match (ty, self) {
             (_, Self::Bool(value)) => Ok(value.into()),
-            (_, Self::Float(value)) => Ok(value.to_value()),
-            (_, Self::Double(value)) => Ok(value.to_value()),
+            (_, Self::Float(value)) => Ok(value.to_value(".0")),
+            (Type::Number, Self::Double(value)) => Ok(value.to_value("")),
+            (_, Self::Double(value)) => Ok(value.to_value(".0")),
             (_, Self::Int(value)) => Self::Long(value.into()).into_value(ty),
             (Type::Decimal { scale, .. }, Self::Long(unscaled)) => {
                 scalar::from_decimal(&unscaled.to_be_bytes(), *scale)

@@ -56,7 +56,7 @@ impl<R: BufRead> Decoder<R> {
                 [other] => return Err(Unfit::new(format!("{other} is not a boolean"))),
             },
             Type::Float => Stored::Float(f32::from_le_bytes(self.array()?)),
-            Type::Double => Stored::Double(f64::from_le_bytes(self.array()?)),
+            Type::Double | Type::Number => Stored::Double(f64::from_le_bytes(self.array()?)),
             Type::Fixed(fixed) | Type::Decimal { fixed: Some(fixed), .. } => {
                 Stored::Bytes(self.fixed(fixed.size)?.into())
             }

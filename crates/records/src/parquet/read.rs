@@ -37,7 +37,7 @@ pub struct Parquet {
 
 pub fn open(content: &Content) -> Result<Opened, Fault> {
     let reader = contained(|| SerializedFileReader::new(Chunks(content.clone())).map_err(fault))?;
-    let (root, schema) = shape::of_file(reader.metadata().file_metadata().schema())?;
+    let (root, schema) = shape::of_file(reader.metadata().file_metadata())?;
     Ok((Box::new(Parquet::new(Arc::new(File { reader, root, schema }))), Format::Parquet.into()))
 }
 

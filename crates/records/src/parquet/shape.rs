@@ -1,14 +1,15 @@
 //! What a file's schema means: the type of each field, and how its values are spread over columns.
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
 use millrace_sdk::Text;
 use parquet::{
     basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical},
+    file::metadata::FileMetaData,
     schema::types::Type as Element,
 };
 
-use crate::{Field, Schema, Type, Unfit, Unit, digits::MAX_PRECISION};
+use crate::{Field, Schema, Type, Unfit, Unit, digits::MAX_PRECISION, schema::PLAIN_WHOLES};
 
 /// A part of a record, and the columns that hold it.
 pub struct Node {
@@ -38,13 +39,18 @@ pub struct Levels {
     pub repetition: i16,
 }
 
-pub fn of_file(root: &Element) -> Result<(Node, Schema), Unfit> {
-    let (node, fields) = Builder { columns: 0 }.group(root, Levels::default())?;
+pub fn of_file(file: &FileMetaData) -> Result<(Node, Schema), Unfit> {
+    let note = file.key_value_metadata().into_iter().flatten().find(|note| note.key == PLAIN_WHOLES);
+    let positions = note.and_then(|note| note.value.as_deref()).unwrap_or_default().split(',');
+    let plain_wholes = positions.filter_map(|position| position.parse().ok()).collect();
+    let (node, fields) = Builder { columns: 0, plain_wholes }.group(file.schema(), Levels::default())?;
     Ok((node, Schema::new(fields)))
 }
 
 struct Builder {
     columns: usize,
+    /// The columns whose doubles are a [`Type::Number`].
+    plain_wholes: HashSet<usize>,
 }
 
 type Built = Result<(Node, Type), Unfit>;
@@ -89,7 +95,10 @@ impl Builder {
 
     fn value(&mut self, element: &Element, levels: Levels) -> Built {
         if element.is_primitive() {
-            let (leaf, columns) = (leaf(element)?, self.columns..self.columns + 1);
+            let (mut leaf, columns) = (leaf(element)?, self.columns..self.columns + 1);
+            if leaf.ty == Type::Double && self.plain_wholes.contains(&self.columns) {
+                leaf.ty = Type::Number;
+            }
             self.columns += 1;
             let ty = leaf.ty.clone();
             return Ok((Node { columns, shape: Shape::Leaf(leaf) }, ty));

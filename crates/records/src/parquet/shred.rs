@@ -131,13 +131,13 @@ impl Part {
     }
 
     fn absent(&mut self, levels: Levels, tally: &mut Tally) {
-        self.each_buffer(&mut |buffer| buffer.push(levels, None, tally));
+        self.each_buffer(&mut |_, buffer| buffer.push(levels, None, tally));
     }
 
     /// In the order of the file's columns.
-    pub fn each_buffer(&mut self, visit: &mut impl FnMut(&mut Buffer)) {
+    pub fn each_buffer(&mut self, visit: &mut impl FnMut(&Type, &mut Buffer)) {
         match &mut self.kind {
-            Kind::Leaf(_, buffer) => visit(buffer),
+            Kind::Leaf(ty, buffer) => visit(ty, buffer),
             Kind::List(_, item) => item.each_buffer(visit),
             Kind::Map(_, parts) => parts.iter_mut().for_each(|part| part.each_buffer(visit)),
             Kind::Group(_, parts) => parts.iter_mut().for_each(|part| part.each_buffer(visit)),
@@ -154,7 +154,7 @@ fn leaf(name: &str, ty: &Type, repetition: Repetition) -> ParquetResult<(Type, E
         Type::Int => (ty.clone(), of(Physical::INT32, None)),
         Type::Long => (ty.clone(), of(Physical::INT64, None)),
         Type::Float => (ty.clone(), of(Physical::FLOAT, None)),
-        Type::Double => (ty.clone(), of(Physical::DOUBLE, None)),
+        Type::Double | Type::Number => (ty.clone(), of(Physical::DOUBLE, None)),
         Type::Bytes | Type::Fixed(_) => (ty.clone(), of(Physical::BYTE_ARRAY, None)),
         Type::Date => (ty.clone(), of(Physical::INT32, Some(LogicalType::Date))),
         Type::Time(own) => {

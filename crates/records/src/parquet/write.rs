@@ -6,7 +6,7 @@ use millrace_sdk::prelude::*;
 use parquet::{
     basic::Compression as Codec,
     errors::Result as ParquetResult,
-    file::{properties::WriterProperties, writer::SerializedFileWriter},
+    file::{metadata::KeyValue, properties::WriterProperties, writer::SerializedFileWriter},
     schema::types::Type as Element,
 };
 
@@ -16,8 +16,9 @@ use super::{
     shred::{Part, Tally},
 };
 use crate::{
-    Schema,
+    Schema, Type,
     row::{Columns, Row},
+    schema::PLAIN_WHOLES,
     settings::{Compression, WriterOptions},
     write::Encoder,
 };
@@ -42,9 +43,10 @@ impl Parquet {
             Compression::Brotli => Codec::BROTLI(Default::default()),
             Compression::Bzip2 | Compression::Xz => return Err(Fault::bad("Parquet has no such `compression`")),
         };
-        let (parts, elements) = Part::fields(schema, 0).map_err(fault)?;
+        let (mut parts, elements) = Part::fields(schema, 0).map_err(fault)?;
         let root = Element::group_type_builder(schema.name()).with_fields(elements).build().map_err(fault)?;
-        let properties = WriterProperties::builder().set_compression(codec).build();
+        let properties =
+            WriterProperties::builder().set_compression(codec).set_key_value_metadata(notes(&mut parts)).build();
         let file = SerializedFileWriter::new(content, root.into(), properties.into()).map_err(fault)?;
         Ok(Self { file, columns: Columns::new(schema), parts, tally: Tally { rounds: options.round, bytes: 0 } })
     }
@@ -54,7 +56,7 @@ impl Parquet {
             return Ok(());
         }
         let mut buffers = Vec::new();
-        self.parts.iter_mut().for_each(|part| part.each_buffer(&mut |buffer| buffers.push(mem::take(buffer))));
+        self.parts.iter_mut().for_each(|part| part.each_buffer(&mut |_, buffer| buffers.push(mem::take(buffer))));
         let mut group = self.file.next_row_group()?;
         for buffer in buffers {
             let mut column = group.next_column()?.expect("there is a column for each buffer");
@@ -63,6 +65,14 @@ impl Parquet {
         }
         group.close().map(drop)
     }
+}
+
+/// The positions of the columns that are a [`Type::Number`], with commas between.
+fn notes(parts: &mut [Part]) -> Option<Vec<KeyValue>> {
+    let mut are_numbers = Vec::new();
+    parts.iter_mut().for_each(|part| part.each_buffer(&mut |ty, _| are_numbers.push(*ty == Type::Number)));
+    let positions = Vec::from_iter((0..are_numbers.len()).filter(|at| are_numbers[*at]).map(|at| at.to_string()));
+    (!positions.is_empty()).then(|| vec![KeyValue::new(PLAIN_WHOLES.into(), positions.join(","))])
 }
 
 impl Encoder for Parquet {

@@ -9,7 +9,7 @@ use std::{
 use millrace_formats::{Map, Value};
 use smol_str::{SmolStr, format_smolstr};
 
-use super::{Field, Fixed, Recursive, Schema, Type, Unit};
+use super::{Field, Fixed, PLAIN_WHOLES, Recursive, Schema, Type, Unit};
 use crate::{Coercion, digits::MAX_PRECISION, scalar};
 
 /// A named type may be used many times, so a short text can describe a huge tree.
@@ -116,6 +116,7 @@ impl Parser {
             Some("array") => Ok(Type::Array(self.parse(part(json, "items")?, namespace)?.into())),
             Some("map") => Ok(Type::Map(self.parse(part(json, "values")?, namespace)?.into())),
             Some("bytes") => Ok(decimal(json, logical, None)?.unwrap_or(Type::Bytes)),
+            Some("double") if json.get(PLAIN_WHOLES) == Some(&Value::Bool(true)) => Ok(Type::Number),
             // Avro says to ignore a logical type that is unknown.
             Some(name) => simple(logical, name).map_or_else(|| self.by_name(name, namespace), Ok),
             None => self.parse(kind, namespace),
@@ -216,6 +217,7 @@ impl Printer {
             Type::Enum { name, .. } => ("enum", Some(name)),
             Type::Fixed(fixed) | Type::Decimal { fixed: Some(fixed), .. } => ("fixed", Some(&fixed.name)),
             Type::Decimal { .. } => ("bytes", None),
+            Type::Number => ("double", None),
             Type::Array(_) => ("array", None),
             Type::Map(_) => ("map", None),
             simple => {
@@ -250,6 +252,7 @@ impl Printer {
                 ("precision", i64::from(*precision).into()),
                 ("scale", i64::from(*scale).into()),
             ]),
+            Type::Number => object([(PLAIN_WHOLES, true.into())]),
             Type::Array(items) => object([("items", self.print(items))]),
             Type::Map(values) => object([("values", self.print(values))]),
             _ => Map::default(),

@@ -25,6 +25,8 @@ pub enum Type {
     Float,
     /// As [`Type::Float`].
     Double,
+    /// A double whose whole values are spelt `7`, not `7.0`. Avro and Parquet store it as one, with a note of that.
+    Number,
     /// A number. Avro stores it in `fixed` if there is one, and else in bytes.
     Decimal {
         precision: u32,
@@ -69,6 +71,9 @@ pub enum Unit {
     Micros,
     Nanos,
 }
+
+/// The Avro property, and the key in Parquet's metadata, that tell a [`Type::Number`] from a double.
+pub(crate) const PLAIN_WHOLES: &str = "millrace.plain_wholes";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fixed {
@@ -259,7 +264,7 @@ impl fmt::Display for Type {
             Self::Int => "an int",
             Self::Long => "a long",
             Self::Float => "a float",
-            Self::Double => "a double",
+            Self::Double | Self::Number => "a double",
             Self::Decimal { precision, scale, .. } => return write!(f, "a decimal({precision}, {scale})"),
             Self::String => "a string",
             Self::Uuid => "a UUID",

@@ -17,6 +17,15 @@ fn digits_survive_every_format() {
 }
 
 #[test]
+fn whole_numbers_among_fractions_keep_their_spelling() {
+    let json = r#"[{"pointed":7.0,"plain":7,"at":{"n":1,"xy":[-6,53.5]}},{"pointed":9.25,"plain":9.25,"at":null}]"#;
+    for formats in [["avro", "parquet"], ["parquet", "avro"]] {
+        let stored = formats.iter().fold(Bytes::from(json), |input, format| convert("", format, input).unwrap());
+        assert_eq!(convert("", "json", stored).unwrap(), json, "{formats:?}");
+    }
+}
+
+#[test]
 fn nested_records_survive_each_compression() {
     let many = NESTED.repeat(2000);
     for (format, own) in [("avro", ["bzip2", "xz"]), ("parquet", ["lz4", "brotli"])] {

@@ -35,7 +35,7 @@ impl Field<'_> {
                 let field = self.place.select(Selected::root(Subject { schema: Some(&schema), ..self.subject }));
                 match (field.declared_type(), &typed) {
                     (Some(Type::Int | Type::Long), Value::Number(new)) => new.is_integer(),
-                    (Some(Type::Float | Type::Double | Type::Decimal { .. }), Value::Number(_)) => true,
+                    (Some(Type::Float | Type::Double | Type::Number | Type::Decimal { .. }), Value::Number(_)) => true,
                     (declared, typed) => matches!((declared, typed), (Some(Type::Boolean), Value::Bool(_))),
                 }
             }
@@ -64,7 +64,7 @@ impl Field<'_> {
             (Some(Type::Timestamp(_) | Type::LocalTimestamp(_)), _) => "TIMESTAMP",
             (Some(Type::Decimal { .. }), _) => "DECIMAL",
             (Some(Type::Float), _) => "FLOAT",
-            (Some(Type::Double), _) => "DOUBLE",
+            (Some(Type::Double | Type::Number), _) => "DOUBLE",
             (Some(Type::Long), _) => "LONG",
             (Some(Type::Int), _) => "INT",
             (Some(Type::Uuid), _) => "UUID",
