@@ -58,6 +58,36 @@ async fn a_poll_can_start_later(database: Database) {
     expect(&skipping, [4]).await;
 }
 
+on_all!(waiting_for_commits_keeps_ties_and_the_order_of_columns);
+async fn waiting_for_commits_keeps_ties_and_the_order_of_columns(database: Database) {
+    database.sql("CREATE TABLE trips (id INTEGER, day DATE, n INTEGER)");
+    let mut millrace = polling(&database, "max_value_columns: 'day, n', wait_for_commits: 100ms");
+    millrace.start();
+    database.sql("INSERT INTO trips VALUES (1, '2025-01-01', 9), (2, '2025-01-02', 1)");
+    expect(&millrace, [1, 2]).await;
+    database.sql("INSERT INTO trips VALUES (3, '2025-01-02', 1)");
+    expect(&millrace, [1, 2, 3]).await;
+    database.sql("INSERT INTO trips VALUES (4, '2025-01-02', 2), (5, '2025-01-03', 0)");
+    expect(&millrace, 1..=5).await;
+}
+
+/// PostgreSQL shows when the poll has seen the highest row: the condition counts the times that it is tested.
+#[tokio::test]
+async fn a_row_that_is_committed_after_a_higher_one_is_waited_for() {
+    let database = Database::start(Brand::Postgres).await;
+    database.sql("CREATE TABLE trips (id INTEGER); CREATE SEQUENCE looks; INSERT INTO trips VALUES (3)");
+    let mut millrace = polling(
+        &database,
+        "max_value_columns: id, start_after: {id: 0}, wait_for_commits: 5s, where: \"nextval('looks') > 0\"",
+    );
+    millrace.start();
+    eventually("the first look", async || database.sql("SELECT is_called FROM looks") == "t").await;
+    database.sql("INSERT INTO trips VALUES (2), (5)");
+    expect(&millrace, [2, 3]).await;
+    database.sql("INSERT INTO trips VALUES (4)");
+    expect(&millrace, 2..=5).await;
+}
+
 const ROWS: usize = 12_000;
 
 /// A page is 5,000 rows, so each ends inside a tie.

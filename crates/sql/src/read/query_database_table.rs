@@ -3,12 +3,14 @@ use std::num::NonZeroU64;
 use millrace_formats::{Number, Value};
 use millrace_records::WriterSetting;
 use millrace_sdk::prelude::*;
+use tokio::time::{Instant, sleep_until};
 
 use super::{
     mark::{Advance, Mark},
+    polled_table::PolledTable,
     results::{Piece, Spelling, Spooled},
 };
-use crate::{Bound, Database, Parameter, database::Results, statements::preview};
+use crate::{Bound, Database, database::Results, statements::preview};
 
 /// Polls a table for the rows that are new or changed, by columns that only grow, such as an id or a time.
 ///
@@ -37,6 +39,9 @@ pub struct QueryDatabaseTable {
     /// Leaves out the rows that are there at the first poll.
     #[serde(default)]
     skip_existing: bool,
+    /// How long a poll that finds higher values waits before it reads up to them. Set it above the longest transaction
+    /// where several write at once: without it, a row is missed if it is committed after one with higher values.
+    wait_for_commits: Option<Span>,
     /// The most rows in one FlowFile. With 0, a poll is one statement and one FlowFile.
     #[serde(default = "default_rows")]
     max_rows: u64,
@@ -70,16 +75,15 @@ const PAGE_ROWS: u64 = 50_000;
 const PAGE_PIECES: u64 = 1000;
 /// A page is committed whole, so its content beyond this waits on disk.
 const PAGE_MEMORY: u64 = 16 << 20;
+const STOP_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 struct Poll {
     database: Arc<Database>,
     table: String,
-    columns: String,
-    /// From `FROM` to the end of a `WHERE`.
-    source: String,
-    growing: Vec<String>,
+    statements: PolledTable,
     start: Vec<Value>,
     skip_existing: bool,
+    wait_for_commits: Option<Span>,
     spelling: Spelling,
     timeout: Option<Span>,
 }
@@ -104,7 +108,7 @@ impl Definition for QueryDatabaseTable {
         .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
-        let Self { table, plain_names, plain_types, json_as_text, skip_existing, timeout, .. } = self;
+        let Self { table, plain_names, plain_types, json_as_text, skip_existing, wait_for_commits, timeout, .. } = self;
         let growing: Vec<_> = self
             .max_value_columns
             .split(',')
@@ -123,15 +127,20 @@ impl Definition for QueryDatabaseTable {
         if skip_existing && growing.is_empty() {
             return Err(Invalid::new("skip_existing", "needs `max_value_columns`"));
         }
+        if wait_for_commits.is_some() && growing.is_empty() {
+            return Err(Invalid::new("wait_for_commits", "needs `max_value_columns`"));
+        }
         // The line breaks end any comment.
         let rows = self.sql.map_or(table.clone(), |sql| format!("({}\n) AS {table}", sql.trim().trim_end_matches(';')));
+        let condition = self.condition.map_or("1 = 1".into(), |condition| format!("({condition}\n)"));
+        let database: Arc<Database> = build.service(Database::NAME, self.service.as_deref())?;
         Ok(Processor::call(Poll {
-            database: build.service(Database::NAME, self.service.as_deref())?,
-            columns: self.columns.unwrap_or("*".into()),
-            source: format!(
-                "FROM {rows} WHERE {}",
-                self.condition.map_or("1 = 1".into(), |condition| format!("({condition}\n)"))
-            ),
+            statements: PolledTable {
+                dialect: database.dialect(),
+                columns: self.columns.unwrap_or("*".into()),
+                source: format!("FROM {rows} WHERE {condition}"),
+                growing,
+            },
             spelling: Spelling {
                 writer: self.writer.build(build)?,
                 max_rows: NonZeroU64::new(self.max_rows),
@@ -139,10 +148,11 @@ impl Definition for QueryDatabaseTable {
                 plain_types,
                 json_as_text,
             },
+            database,
             table,
-            growing,
             start,
             skip_existing,
+            wait_for_commits,
             timeout,
         }))
     }
@@ -150,8 +160,9 @@ impl Definition for QueryDatabaseTable {
 
 impl Call for Poll {
     fn preview(&self, _: &FlowFile) -> Result<FlowFile, Fault> {
-        let first = Mark { values: self.start.clone(), ..Mark::default() };
-        Ok(preview(&[if self.growing.is_empty() { self.select("") } else { self.after(&first, None) }]))
+        let (statements, first) = (&self.statements, Mark { values: self.start.clone(), ..Mark::default() });
+        let has_mark = !statements.growing.is_empty();
+        Ok(preview(&[if has_mark { statements.rows_from(&first, &[], None) } else { statements.all_rows() }]))
     }
 
     fn send<'a>(
@@ -173,10 +184,10 @@ impl Call for Poll {
 
 impl Poll {
     async fn poll(&self, tick: &FlowFile, context: &mut dyn CallContext) -> Result<(), Fault> {
-        if self.growing.is_empty() {
-            return self.send_all(self.select(""), tick, context).await;
+        if self.statements.growing.is_empty() {
+            return self.send_all(self.statements.all_rows(), tick, context).await;
         }
-        let key = format!("mark/{}/{}", self.table, self.growing.join(","));
+        let key = format!("mark/{}/{}", self.table, self.statements.growing.join(","));
         let mut mark = match context.get(&key)?.and_then(|stored| Mark::decode(&stored)) {
             Some(mark) => mark,
             None => {
@@ -186,13 +197,15 @@ impl Poll {
                 mark
             }
         };
+        let Some(ceiling) = self.settled_ceiling(&mark, context).await? else { return Ok(()) };
         loop {
             // The rows that were sent at the mark come again. Doubling keeps a long tie from taking quadratic time.
             let tied = mark.sent.len() as u64;
             let page = self.spelling.max_rows.map(|rows| rows.get() * (PAGE_ROWS / rows).clamp(1, PAGE_PIECES));
             let limit = page.map(|page| tied + page.max(tied));
             let mut rows = Spooled::new(context.out().spool());
-            let rows_read = self.advance(self.after(&mark, limit), &mut mark, &mut rows).await?;
+            let rows_read =
+                self.advance(self.statements.rows_from(&mark, &ceiling, limit), &mut mark, &mut rows).await?;
             if rows.rows() == 0 {
                 return Ok(());
             }
@@ -208,61 +221,36 @@ impl Poll {
     /// Rows with a null in a maximum-value column are after no mark, so this is their one chance.
     async fn first_mark(&self, tick: &FlowFile, context: &mut dyn CallContext) -> Result<Mark, Fault> {
         let mut mark = Mark { values: self.start.clone(), ..Mark::default() };
-        let each = |ending: &str, between| {
-            self.growing.iter().map(|column| format!("{column} {ending}")).collect::<Vec<_>>().join(between)
-        };
         if self.skip_existing && self.start.is_empty() {
-            let highest = format!(
-                "({}) = (SELECT {0} {} AND {} ORDER BY {} LIMIT 1)",
-                self.growing.join(", "),
-                self.source,
-                each("IS NOT NULL", " AND "),
-                each("DESC", ", ")
-            );
-            self.advance(Bound { sql: self.with_marks(&highest), parameters: Vec::new() }, &mut mark, &mut ()).await?;
+            self.advance(self.statements.highest_rows(), &mut mark, &mut ()).await?;
         } else if self.start.is_empty() {
-            self.send_all(self.select(&format!(" AND ({})", each("IS NULL", " OR "))), tick, context).await?;
+            self.send_all(self.statements.rows_with_a_null(), tick, context).await?;
         }
         Ok(mark)
     }
 
-    fn select(&self, more: &str) -> Bound {
-        Bound { sql: format!("SELECT {} {}{more}", self.columns, self.source), parameters: Vec::new() }
-    }
-
-    fn with_marks(&self, condition: &str) -> String {
-        let marks: String =
-            self.growing.iter().zip(1..).map(|(column, number)| format!(", {column} AS mark_{number}")).collect();
-        let order: Vec<_> = (1..=self.growing.len()).map(|number| format!("mark_{number}")).collect();
-        format!("SELECT {}{marks} {} AND {condition} ORDER BY {}", self.columns, self.source, order.join(", "))
-    }
-
-    /// `a >= ? AND (a > ? OR b >= ?)`, which any database can answer from an index.
-    fn after(&self, mark: &Mark, limit: Option<u64>) -> Bound {
-        let (mut condition, mut parameters) = (String::new(), Vec::new());
-        let mut compare = |column, operator, value: &Value| {
-            parameters.push(Parameter::Value(value.clone()));
-            format!("{column} {operator} {}", self.database.dialect().marker(parameters.len()))
-        };
-        for column in &self.growing {
-            condition += &format!("{column} IS NOT NULL AND ");
+    /// The values to read up to, which are none where there is no bound, or `None` if there is nothing to read.
+    ///
+    /// A transaction that holds lower values than a row that can be seen took them before now, so it has ended once the
+    /// wait has. Rows that tie with the mark need no wait, as they do not move it.
+    async fn settled_ceiling(&self, mark: &Mark, context: &mut dyn CallContext) -> Result<Option<Vec<Value>>, Fault> {
+        let Some(wait) = self.wait_for_commits else { return Ok(Some(Vec::new())) };
+        let mut ceiling = Mark::default();
+        if self.advance(self.statements.ceiling_above(mark), &mut ceiling, &mut ()).await? == 0 {
+            return Ok((!mark.values.is_empty()).then(|| mark.values.clone()));
         }
-        let mut pairs = self.growing.iter().zip(&mark.values);
-        let last = pairs.next_back();
-        let depth = pairs.len();
-        for (column, value) in pairs {
-            condition += &format!("{} AND ({} OR ", compare(column, ">=", value), compare(column, ">", value));
+        let end = Instant::now() + wait.0;
+        while Instant::now() < end {
+            sleep_until(end.min(Instant::now() + STOP_CHECK_INTERVAL)).await;
+            // This fails once the step is told to stop.
+            context.commit().await?;
         }
-        condition += &last.map_or("1 = 1".into(), |(column, value)| {
-            compare(column, if mark.sent.is_empty() { ">" } else { ">=" }, value)
-        });
-        let limit = limit.map(|limit| format!(" LIMIT {limit}")).unwrap_or_default();
-        Bound { sql: self.with_marks(&(condition + &")".repeat(depth))) + &limit, parameters }
+        Ok(Some(ceiling.values))
     }
 
     /// Gives how many rows were read, new or not.
     async fn advance(&self, statement: Bound, mark: &mut Mark, new_rows: &mut dyn Results) -> Result<u64, Fault> {
-        let mut advance = Advance::new(mark, self.growing.len(), new_rows);
+        let mut advance = Advance::new(mark, self.statements.growing.len(), new_rows);
         self.database.lease(self.timeout).await?.query(&statement, &mut advance).await?;
         Ok(advance.rows_read)
     }
@@ -274,7 +262,7 @@ impl Poll {
         tick: &FlowFile,
         context: &mut dyn CallContext,
     ) -> Result<(), Fault> {
-        let highest = self.growing.iter().zip(&mark.values);
+        let highest = self.statements.growing.iter().zip(&mark.values);
         let parent = highest.fold(tick.clone(), |parent, (column, value)| {
             parent.with(format!("maxvalue.{}", column.to_lowercase()), value.text())
         });
@@ -321,4 +309,5 @@ const EXAMPLES: &[Example] = &[
         "one value for each",
     ),
     rejected("nothing to tell old rows by", "{table: trips, skip_existing: true}", "needs `max_value_columns`"),
+    rejected("nothing to wait for", "{table: trips, wait_for_commits: 1m}", "needs `max_value_columns`"),
 ];
