@@ -47,6 +47,19 @@ impl Json {
         Self { out: TextOut::new(content), style, shape, count: 0, keys: None }
     }
 
+    /// Keeps no keys, since a piece of a split often has no second row.
+    fn first_flat(&mut self, row: &Flat) {
+        let (out, mut before) = (&mut self.out.text, "");
+        out.push('{');
+        for (name, cell) in row.fields().filter(|(_, cell)| !(self.style.omits_nulls && matches!(cell, Cell::Null))) {
+            out.push_str(std::mem::replace(&mut before, ","));
+            write_string(out, name);
+            out.push(':');
+            self.style.value(out, cell, 0);
+        }
+        out.push('}');
+    }
+
     #[inline]
     fn flat(&mut self, row: &Flat) {
         let key = |name: &Text| {
@@ -85,6 +98,7 @@ impl Encoder for Json {
         }
         self.count += 1;
         match row {
+            Row::Flat(flat) if !self.style.pretty && self.count == 1 => self.first_flat(&flat),
             Row::Flat(flat) if !self.style.pretty => self.flat(&flat),
             Row::Json(json) if !self.style.pretty && !self.style.omits_nulls => compact(&mut self.out.text, json),
             row => self.style.object(&mut self.out.text, &*row.into_map()?, 0),

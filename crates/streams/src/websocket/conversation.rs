@@ -15,12 +15,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     WRITES,
-    sessions::{Membership, Sessions},
+    sessions::{Membership, Sessions, weight},
 };
 use crate::outlet::{Arrival, Outlet, Stamp};
 
 const READ_BUFFER: usize = 64 << 10;
 const WRITE_BUFFER: usize = 64 << 10;
+/// How much is written between updates of the backlog, which the sender changes from another core.
+const REPORTED_WEIGHT: usize = 16 << 10;
 /// For the last messages, and then for the closing handshake.
 const FAREWELL: Duration = Duration::from_secs(1);
 
@@ -125,11 +127,15 @@ impl Terms {
                 for message in own.drain(..) {
                     writer.feed(message).await?;
                 }
+                let mut unreported = 0;
                 for message in member.take() {
-                    let length = message.len();
+                    unreported += weight(&message);
                     writer.feed(message).await?;
-                    member.wrote(length);
+                    if unreported >= REPORTED_WEIGHT {
+                        member.wrote(std::mem::take(&mut unreported));
+                    }
                 }
+                member.wrote(unreported);
                 writer.flush().await
             };
             let slow = |_| Fault::unavailable("it did not take its messages within twice the time between pings");

@@ -17,8 +17,11 @@ use tokio_util::sync::CancellationToken;
 
 /// With this much unwritten, a session is behind.
 const BEHIND: usize = 256 << 10;
-/// What a message counts as, besides its bytes.
-const OVERHEAD: usize = size_of::<Message>();
+
+/// What a message counts as in a backlog.
+pub fn weight(message: &Message) -> usize {
+    message.len() + size_of::<Message>()
+}
 
 #[derive(Default)]
 pub struct Sessions {
@@ -111,7 +114,7 @@ impl Session {
 
     /// `false` if the session has ended, or does now.
     pub fn push(&self, message: Message) -> bool {
-        let before = self.backlog.fetch_add(message.len() + OVERHEAD, Relaxed);
+        let before = self.backlog.fetch_add(weight(&message), Relaxed);
         if before > self.max_backlog {
             self.overrun.cancel();
             return false;
@@ -134,8 +137,8 @@ impl Membership {
         mem::take(&mut self.session.outbox.lock())
     }
 
-    pub fn wrote(&self, length: usize) {
-        let (weight, behind) = (length + OVERHEAD, self.session.behind());
+    pub fn wrote(&self, weight: usize) {
+        let behind = self.session.behind();
         let before = self.session.backlog.fetch_sub(weight, Relaxed);
         if before > behind && before - weight <= behind {
             self.sessions.changed.notify_waiters();
