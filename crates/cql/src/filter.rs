@@ -96,20 +96,6 @@ impl Filter {
         Self::new(Test::Any([self, other].into_iter().flat_map(parts).collect()))
     }
 
-    /// Makes `name` one more name of the feature's geometry.
-    pub fn with_geometry_named(self, name: &str) -> Self {
-        if !self.properties().contains(&name) {
-            return self;
-        }
-        let mut test = self.into_test();
-        test.each_property(&mut |term| {
-            if matches!(term, Term::Property(own) if **own == *name) {
-                *term = Term::OwnGeometry;
-            }
-        });
-        Self::new(test)
-    }
-
     /// Once `is_abandoned` is set it matches nothing, at no cost, so that a search which nobody awaits soon ends.
     pub fn until(self, is_abandoned: Arc<AtomicBool>) -> Self {
         Self::new(Test::all(vec![Test::Unless(is_abandoned), self.into_test()]))
@@ -146,7 +132,7 @@ impl Filter {
         self.0.test.conditions()
     }
 
-    fn new(mut test: Test) -> Self {
+    fn new(test: Test) -> Self {
         let mut properties = Vec::new();
         test.each_property(&mut |term| {
             if let Term::Property(name) = term {

@@ -76,11 +76,11 @@ impl Test {
         }
     }
 
-    /// Visits each property, and may replace it.
-    pub fn each_property(&mut self, visit: &mut impl FnMut(&mut Term)) {
-        let terms: Vec<&mut Term> = match self {
+    /// Visits each [`Term::Property`].
+    pub fn each_property(&self, visit: &mut impl FnMut(&Term)) {
+        let terms: Vec<&Term> = match self {
             Self::Constant(_) | Self::Unless(_) | Self::HasId(_) => Vec::new(),
-            Self::All(tests) | Self::Any(tests) => return tests.iter_mut().for_each(|test| test.each_property(visit)),
+            Self::All(tests) | Self::Any(tests) => return tests.iter().for_each(|test| test.each_property(visit)),
             Self::Not(test) => return test.each_property(visit),
             Self::InConstants(term, _) | Self::Like(term, _) | Self::IsNull(term) => vec![term],
             Self::Compare(a, _, b) | Self::Spatial(a, _, b) | Self::Temporal(a, _, b) | Self::Arrays(a, _, b) => {
@@ -94,14 +94,14 @@ impl Test {
 }
 
 impl Term {
-    fn each_property(&mut self, visit: &mut impl FnMut(&mut Term)) {
+    fn each_property(&self, visit: &mut impl FnMut(&Term)) {
         match self {
             Self::Property(_) => visit(self),
             Self::Constant(_) | Self::OwnGeometry | Self::Figure(_) => {}
             Self::Interval(terms) | Self::Arithmetic(_, terms) => {
-                terms.iter_mut().for_each(|term| term.each_property(visit));
+                terms.iter().for_each(|term| term.each_property(visit));
             }
-            Self::Array(terms) => terms.iter_mut().for_each(|term| term.each_property(visit)),
+            Self::Array(terms) => terms.iter().for_each(|term| term.each_property(visit)),
             Self::Function(_, term) => term.each_property(visit),
             Self::Test(test) => test.each_property(visit),
         }

@@ -180,7 +180,9 @@ fn bound_values_are_data() {
 #[test]
 fn filters_compose_and_plan() {
     let parse = |text| Filter::parse(text).unwrap();
-    let filter = (parse("INTERSECTS(at, BBOX(-7, 53, -6, 54)) AND speed > 60").with_geometry_named("at"))
+    let filter = Filter::bbox(-7.0, 53.0, -6.0, 54.0)
+        .unwrap()
+        .and(parse("speed > 60"))
         .and(Filter::equals("code", Datum::Text("420".into())))
         .and(parse("IN ('b', 'a')").or(parse("IN ('a', 'c')")));
     assert_eq!(matching(&filter, &fleet()), ["b"]);
