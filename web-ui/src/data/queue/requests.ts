@@ -1,6 +1,6 @@
 import { api, body, isApiError, type Schema } from "../../api";
 
-/** Dead letters and inboxes stop being a queue once they have drained, which can happen while they are on the screen. */
+/** An inbox stops being a queue once it has drained, which can happen while it is on the screen. */
 const orIfDrained = <T>(answer: Promise<T>, nothing: T) =>
   answer.catch((error) => (isApiError(error, "not_found") ? nothing : Promise.reject(error)));
 
