@@ -1,11 +1,10 @@
 //! Each processor on the real engine and disk, against a bare loop on its client library. `scripts/brokers-speed`
 //! starts the brokers, and gives their ports. Linux only.
 
-use std::{
-    env, fs,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-    time::Instant,
-};
+#[path = "../../streams/examples/rig/mod.rs"]
+mod rig;
+
+use std::{env, time::Instant};
 
 use fe2o3_amqp::{
     Connection, Receiver, Sender, Session,
@@ -14,24 +13,19 @@ use fe2o3_amqp::{
     types::messaging::{Data, Header, Message, Source as Terminus, Target},
 };
 use futures::future::try_join_all;
-use millrace_engine::Engine;
-use millrace_flow::{Document, Parameters, Purpose};
-use millrace_sdk::prelude::*;
 use rumqttc::v5::{
     AsyncClient, Event, EventLoop, MqttOptions,
     mqttbytes::{QoS, v5::Packet},
 };
-use tokio::sync::Notify;
+
+use self::rig::{Flow, Rig, cpu_seconds_of};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const COUNT: usize = 50_000;
 const BATCH: usize = 1000;
-const BODY: &[u8] = &[b'x'; 200];
-
-static ARRIVED: AtomicUsize = AtomicUsize::new(0);
-static FINISHED: Notify = Notify::const_new();
+const BODY: &[u8] = rig::BODY.as_bytes();
 
 #[tokio::main]
 async fn main() {
@@ -44,106 +38,31 @@ async fn main() {
         bare_mqtt_subscribe(mqtt).await;
         time("rumqttc publish", bare_mqtt_publish(mqtt)).await;
         time("rumqttc consume", bare_mqtt_consume(mqtt)).await;
-        time("PublishMQTT", flow(&mqtt_service, "type: PublishMQTT, topic: speed", true)).await;
-        time("ConsumeMQTT", flow(&mqtt_service, "type: ConsumeMQTT, topics: [speed], client_id: speed", false)).await;
+        time_step(&mqtt_service, "PublishMQTT", "topic: speed").await;
+        time_step(&mqtt_service, "ConsumeMQTT", "topics: [speed], client_id: speed").await;
         time("fe2o3 publish", bare_jms(jms, true)).await;
         time("fe2o3 consume", bare_jms(jms, false)).await;
-        time("PublishJMS", flow(&jms_service, "type: PublishJMS, queue: speed", true)).await;
-        time("ConsumeJMS", flow(&jms_service, "type: ConsumeJMS, queue: speed", false)).await;
+        time_step(&jms_service, "PublishJMS", "queue: speed").await;
+        time_step(&jms_service, "ConsumeJMS", "queue: speed").await;
     }
 }
 
 async fn time(what: &str, work: impl Future<Output = ()>) {
-    let (start, ticks) = (Instant::now(), cpu_ticks());
-    work.await;
-    let (rate, cost) = (COUNT as f64 / start.elapsed().as_secs_f64(), (cpu_ticks() - ticks) * 1e4 / COUNT as f64);
-    println!("{what:>18} {rate:8.0} {cost:6.1}");
+    let start = Instant::now();
+    let cost = cpu_seconds_of(work).await * 1e6 / COUNT as f64;
+    println!("{what:>18} {:8.0} {cost:6.1}", COUNT as f64 / start.elapsed().as_secs_f64());
 }
 
-/// Hundredths of a second.
-fn cpu_ticks() -> f64 {
-    let statistics = fs::read_to_string("/proc/self/stat").unwrap();
-    statistics.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum()
-}
-
-async fn flow(service: &str, step: &str, is_fed: bool) {
-    let feed = if is_fed { "feed: {type: Feed, routes: {success: step}}" } else { "" };
-    let text = format!(
-        "version: 1
-parameters: {{password: password}}
-services: {{broker: {{{service}}}}}
-processors:
-  {feed}
-  step: {{{step}, routes: {{success: count}}}}
-  count: {{type: Count}}"
-    );
-    let mut registry = Registry::default();
-    millrace_brokers::register(&mut registry);
-    registry.add::<Feed>();
-    registry.add::<Count>();
-    let document = Document { file: "speed".into(), folder: ".".into(), text };
-    let plan = document.load(Purpose::Run, &Parameters::default(), &registry, &Shared::default()).unwrap().plan;
-    let data = tempfile::tempdir().unwrap();
-    let engine = Engine::open(data.path()).unwrap();
-    ARRIVED.store(0, Relaxed);
-    engine.apply(plan).await.unwrap();
-    FINISHED.notified().await;
-    engine.shutdown().await.unwrap();
-}
-
-routes! {
-    /// Everything.
-    Success = "success",
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Feed {}
-
-impl Definition for Feed {
-    const INFO: Info = Info::new("Feed", ROUTES).source();
-
-    fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
-        Ok(Processor::source(self))
-    }
-}
-
-impl Source for Feed {
-    fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
-        Box::pin(async move {
-            for _ in 0..COUNT / BATCH {
-                intake.room().await;
-                let files = Sent::all_to(Port::FIRST, Vec::from_iter((0..BATCH).map(|_| FlowFile::new(BODY))));
-                intake.emit(Emission { files, ..Emission::default() })?;
-            }
-            intake.stopping().cancelled().await;
-            Ok(())
-        })
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Count {}
-
-impl Definition for Count {
-    const INFO: Info = Info::new("Count", ROUTES).sink();
-
-    fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
-        Ok(Processor::sink(self))
-    }
-}
-
-impl Sink for Count {
-    fn preview(&self, file: &FlowFile) -> Result<FlowFile, Fault> {
-        Ok(file.clone())
-    }
-
-    fn send<'a>(&'a self, files: &'a [&'a FlowFile]) -> BoxFuture<'a, Vec<(usize, Fault)>> {
-        let before = ARRIVED.fetch_add(files.len(), Relaxed);
-        if before < COUNT && before + files.len() >= COUNT {
-            FINISHED.notify_one();
-        }
-        Box::pin(async { Vec::new() })
-    }
+async fn time_step(service: &str, name: &str, settings: &str) {
+    let feed = name.starts_with("Publish").then(|| format!("count: {COUNT}"));
+    let (services, step) = (&format!("broker: {{{service}}}"), &format!("type: {name}, {settings}"));
+    let flow = Flow { services, step, feed: feed.as_deref(), ..Flow::default() };
+    let mut rig = Rig::open(millrace_brokers::register, flow);
+    time(name, async {
+        rig.pass(COUNT).await;
+        rig.stop().await;
+    })
+    .await;
 }
 
 fn mqtt_client(port: u16, id: &str, is_clean: bool) -> (AsyncClient, EventLoop) {

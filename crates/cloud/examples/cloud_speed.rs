@@ -2,33 +2,25 @@
 //!
 //! The emulators are far slower than any client, so rates are of 200-byte messages for each second of our own CPU.
 
-use std::{
-    env, fs,
-    io::Write,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-};
+#[path = "../../streams/examples/rig/mod.rs"]
+mod rig;
+
+use std::{env, fs};
 
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_kinesis::{primitives::Blob, types as kinesis};
 use aws_sdk_sns::types as sns;
 use aws_sdk_sqs::{config::Credentials, types as sqs};
 use futures::{StreamExt, TryStreamExt, stream};
-use millrace_engine::Engine;
-use millrace_flow::{Document, Parameters, Purpose};
-use millrace_sdk::prelude::*;
 use object_store::{ObjectStore, ObjectStoreExt, aws::AmazonS3Builder};
 use serde_json::{Value, json};
 
+use self::rig::{BODY, Flow, Rig, cpu_seconds_of};
+
 const SECRET: &str = "the-secret-of-a-test";
-const BODY: &str = match str::from_utf8(&[b'x'; 200]) {
-    Ok(text) => text,
-    Err(_) => unreachable!(),
-};
 const MESSAGES: usize = 1000;
 const RECORDS: usize = 20_000;
 const OBJECTS: usize = 500;
-
-static PASSED: AtomicUsize = AtomicUsize::new(0);
 
 struct Bench {
     aws: String,
@@ -160,7 +152,7 @@ impl Bench {
 
         fs::write("/proc/self/clear_refs", "5").unwrap();
         let before = peak_memory();
-        self.run("PutS3Object, bucket: speed, key: large", "count: 1, large: true", 1).await;
+        self.run("PutS3Object, bucket: speed, key: large", "count: 1, repeat: 1000000", 1).await;
         self.run("FetchS3Object, bucket: speed, key: large", "count: 1", 1).await;
         println!("200 MB to S3 and back: peak memory went from {before} to {}", peak_memory());
     }
@@ -185,103 +177,29 @@ impl Bench {
     }
 
     async fn run(&self, connector: &str, feed: &str, count: usize) -> f64 {
-        let mut registry = Registry::default();
-        millrace_cloud::register(&mut registry);
-        registry.add::<Feed>();
-        registry.add::<Pass>();
-        let takes_input = connector.starts_with("Put") || connector.starts_with("Fetch");
-        let feed =
-            if takes_input { format!("feed: {{type: Feed, {feed}, routes: {{success: it}}}}") } else { String::new() };
         let Self { aws, azure, sas_token, .. } = self;
-        let text = format!(
-            "version: 1
-services:
-  aws: {{type: AWS, region: eu-west-1, endpoint: '{aws}', access_key_id: test, secret_access_key: {SECRET}}}
-  azure: {{type: AzureStorage, endpoint: '{azure}/rail', sas_token: '{sas_token}'}}
-processors:
-  it: {{type: {connector}, routes: {{success: pass}}}}
-  pass: {{type: Pass, routes: {{success: end}}}}
-  {feed}"
-        );
-        let document = Document { file: "speed".into(), folder: ".".into(), text };
-        let plan = document.load(Purpose::Run, &Parameters::default(), &registry, &Shared::default()).unwrap().plan;
-        let data = tempfile::tempdir().unwrap();
-        let (engine, start) = (Engine::open(data.path()).unwrap(), cpu_seconds());
-        PASSED.store(0, Relaxed);
-        engine.apply(plan).await.unwrap();
-        while PASSED.load(Relaxed) < count {
-            tokio::time::sleep(Duration::from_millis(250)).await;
-        }
-        // A source's last deletes are part of its work.
-        engine.shutdown().await.unwrap();
-        cpu_seconds() - start
+        let keys = format!("access_key_id: test, secret_access_key: {SECRET}");
+        let aws = format!("aws: {{type: AWS, region: eu-west-1, endpoint: '{aws}', {keys}}}");
+        let services =
+            &format!("{aws}, azure: {{type: AzureStorage, endpoint: '{azure}/rail', sas_token: '{sas_token}'}}");
+        let feed = (connector.starts_with("Put") || connector.starts_with("Fetch")).then_some(feed);
+        let flow = Flow { services, step: &format!("type: {connector}"), feed, ..Flow::default() };
+        let mut rig = Rig::open(millrace_cloud::register, flow);
+        cpu_seconds_of(async {
+            rig.pass(count).await;
+            // A source's last deletes are part of its work.
+            rig.stop().await;
+        })
+        .await
     }
 }
 
 /// Eight at a time, as the processors work. Gives the seconds of CPU.
 async fn repeat(times: usize, work: impl AsyncFn(usize)) -> f64 {
-    let start = cpu_seconds();
-    stream::iter(0..times).for_each_concurrent(8, |number| work(number)).await;
-    cpu_seconds() - start
-}
-
-fn cpu_seconds() -> f64 {
-    let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
-    let statistics = threads.filter_map(|thread| fs::read_to_string(thread.path().join("schedstat")).ok());
-    statistics.map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9).sum()
+    cpu_seconds_of(stream::iter(0..times).for_each_concurrent(8, |number| work(number))).await
 }
 
 fn peak_memory() -> String {
     let status = fs::read_to_string("/proc/self/status").unwrap();
     status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap().trim().into()
-}
-
-routes! {
-    /// Everything.
-    Success = "success",
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Feed {
-    count: usize,
-    #[serde(default)]
-    large: bool,
-}
-
-impl Definition for Feed {
-    const INFO: Info = Info::new("Feed", ROUTES).source();
-
-    fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
-        Ok(Processor::source(self))
-    }
-}
-
-impl Source for Feed {
-    fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
-        Box::pin(async move {
-            let mut writer = intake.spool().writer();
-            (0..if self.large { 1_000_000 } else { 1 }).try_for_each(|_| writer.write_all(BODY.as_bytes()))?;
-            let content = writer.finish()?;
-            let files = Sent::all_to(Route::Success, (0..self.count).map(|_| FlowFile::new(content.clone())).collect());
-            intake.emit(Emission { files, ..Emission::default() }).map(drop)
-        })
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Pass {}
-
-impl Definition for Pass {
-    const INFO: Info = Info::new("Pass", ROUTES);
-
-    fn build(self, _: &mut Build) -> Result<Processor, Invalid> {
-        Ok(Processor::transform(self))
-    }
-}
-
-impl Transform for Pass {
-    fn run(&self, file: &FlowFile, out: &mut Output) -> Result<Routed, Fault> {
-        PASSED.fetch_add(1, Relaxed);
-        Ok(out.forward(Route::Success, file))
-    }
 }
