@@ -20,7 +20,7 @@ export async function inChromium(use) {
   }
 }
 
-/** Dead letters that have drained stop being a queue, which can happen while the page is asking for them. */
+/** An inbox that has drained stops being a queue, which can happen while the page is asking for it. */
 const QUEUE_HAS_GONE = /status of 404 .*\/queues\/\d+\?/;
 
 /** Gives a list, which fills with the page's errors and its requests to any host but that of `url`. */

@@ -13,11 +13,20 @@ export const typesFor = (use: Schema["ServiceUse"]) => [use.type, ...use.alterna
 export const servicesFor = (tree: TreeMap, use: Schema["ServiceUse"]) =>
   typesFor(use).flatMap((type) => servicesOfType(tree, type));
 
+const NAMES_A_SERVICE = /(^|_)(service|registry|reader|writer)$/;
+
+/** Whether one of these settings names it, or one within them such as `cache.service`. */
+export const namesService = (settings: TreeMap, service: string): boolean =>
+  Object.entries(settings).some(([key, value]) =>
+    value === service ? NAMES_A_SERVICE.test(key) : namesService(asMap(value), service),
+  );
+
 /** Those that name it, and those that need its type where it is the only one. */
 export function usersOfService({ tree, processors }: Flow, types: Schema["ProcessorType"][], service: string) {
   return Object.keys(processors).filter((name) => {
     const settings = processorNode(tree, name);
-    if (settings.service) return settings.service === service;
+    if (namesService(settings, service)) return true;
+    if (settings.service) return false;
     const use = types.find((type) => type.name === settings.type)?.service;
     return use?.required && servicesFor(tree, use).join() === service;
   });
