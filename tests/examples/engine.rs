@@ -14,10 +14,10 @@ use std::env;
 async fn main() {
     let is_wanted = |part: &str| env::args().len() == 1 || env::args().any(|name| name == part);
     if is_wanted("chains") {
-        computing::chains().await;
+        computing::chains();
     }
     if is_wanted("cores") {
-        computing::cores().await;
+        computing::cores();
     }
     if is_wanted("idle") {
         waiting::idle().await;

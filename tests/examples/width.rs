@@ -1,5 +1,5 @@
 //! Times every processor, expression function and command, and sorts them by cost. Run it with `scripts/width`.
-//! Arguments choose parts (`processors`, `expressions`, `commands`) or processor types.
+//! Arguments choose parts (`processors`, `outside`, `expressions`, `commands`) or processor types.
 
 #[path = "width/bare.rs"]
 mod bare;
@@ -9,6 +9,8 @@ mod commands;
 mod expressions;
 #[path = "width/inputs.rs"]
 mod inputs;
+#[path = "width/outside.rs"]
+mod outside;
 #[path = "width/processors.rs"]
 mod processors;
 
@@ -26,6 +28,9 @@ async fn main() {
     let asked: Vec<String> = env::args().skip(1).collect();
     let is_wanted = |part: &str| asked.is_empty() || asked.iter().any(|name| name == part);
     processors::measure(|type_name| is_wanted("processors") || is_wanted(type_name));
+    if is_wanted("outside") {
+        outside::measure().await;
+    }
     if is_wanted("expressions") {
         expressions::measure();
     }

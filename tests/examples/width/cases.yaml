@@ -116,6 +116,5 @@ elsewhere:
      GetAzureQueueStorage, PutAzureQueueStorage]
   the example streams_speed:
     [ListenTCP, GetTCP, PutTCP, ListenUDP, PutUDP, ListenWebSocket, ConnectWebSocket, PutWebSocket, ConsumeSSE]
-  nothing yet:
-    [InvokeHTTP, ServeFiles, GetFile, ListFile, TailFile, QueryDatabaseTable, ExecuteProcess, PublishGeoMesa,
-     PutSlack, PutEmail, ConsumeTwitter, PutTweet]
+  outside.rs: [InvokeHTTP, ServeFiles, GetFile, ListFile, TailFile, QueryDatabaseTable, ExecuteProcess, PublishGeoMesa, PutEmail]
+  nothing, since their services allow only a few a second: [PutSlack, ConsumeTwitter, PutTweet]

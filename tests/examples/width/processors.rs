@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Each size, and how many FlowFiles of it make a run.
-const SIZES: [(usize, usize); 3] = [(200, 200_000), (20_000, 2_000), (20_000_000, 2)];
+const SIZES: [(usize, usize); 3] = [(200, 200_000), (20_000, 5_000), (20_000_000, 2)];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
