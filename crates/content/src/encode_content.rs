@@ -1,5 +1,6 @@
 use std::io::{Read, Write};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use data_encoding::{BASE32, BASE64, HEXUPPER};
 use millrace_sdk::prelude::*;
 use serde::Serialize;
@@ -101,7 +102,11 @@ impl Codec {
         let mut bytes = Vec::with_capacity(step.min(content.len()) as usize);
         while reader.by_ref().take(step).read_to_end(&mut bytes)? > 0 {
             for line in bytes.chunks(line) {
-                self.alphabet.encode_append(line, &mut text);
+                match self.settings.encoding {
+                    // Quicker than the library that knows all three.
+                    Encoding::Base64 => BASE64_STANDARD.encode_string(line, &mut text),
+                    Encoding::Base32 | Encoding::Hex => self.alphabet.encode_append(line, &mut text),
+                }
                 text += ending;
             }
             writer.write_all(text.as_bytes())?;

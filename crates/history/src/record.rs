@@ -2,8 +2,7 @@
 
 use std::{borrow::Cow, fs, io, path::Path, sync::Arc};
 
-use memchr::memmem;
-use millrace_sdk::{Blob, Content, FlowFile, Rows, Secret, Spool, attr, plan::Secrets};
+use millrace_sdk::{Blob, Content, FlowFile, Rows, Spool, attr, plan::Secrets};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -99,31 +98,19 @@ impl Keeper<'_> {
         let size = content.len();
         let blob = match content {
             _ if size > self.largest_content => return Kept::Omitted { size },
-            Content::Memory(bytes) => return Kept::Inline(self.mask(bytes)),
+            Content::Memory(bytes) => return Kept::Inline(self.secrets.mask_bytes(bytes)),
             Content::File(blob) => blob,
         };
         if !self.secrets.is_empty() {
             let Some(Ok(bytes)) = (size <= MOST_TO_MASK).then(|| fs::read(blob.path())) else {
                 return Kept::Omitted { size };
             };
-            if let Cow::Owned(masked) = self.mask(&bytes) {
+            if let Cow::Owned(masked) = self.secrets.mask_bytes(&bytes) {
                 return Kept::Inline(masked.into());
             }
         }
         self.blobs.push(blob.clone());
         Kept::Linked { id: blob.id().as_u128(), size, checksum: blob.checksum() }
-    }
-
-    fn mask<'b>(&self, bytes: &'b [u8]) -> Cow<'b, [u8]> {
-        self.secrets.values().fold(bytes.into(), |bytes, secret| {
-            let (mut masked, mut copied) = (Vec::new(), 0);
-            for start in memmem::find_iter(&bytes, secret) {
-                masked.extend_from_slice(&bytes[copied..start]);
-                masked.extend_from_slice(Secret::MASK.as_bytes());
-                copied = start + secret.len();
-            }
-            if copied == 0 { bytes } else { [&masked, &bytes[copied..]].concat().into() }
-        })
     }
 }
 

@@ -70,7 +70,7 @@ impl Transform for SplitText {
             let header = parts.cut(&Content::default(), groups.header.clone(), out)?;
             while let Some((range, line_count)) = groups.next()? {
                 let piece = fragments.piece(parts.cut(&header, range, out)?);
-                out.piece(Route::Splits, piece.with(LINE_COUNT, line_count.to_string()))?;
+                out.piece(Route::Splits, piece.with(LINE_COUNT, itoa::Buffer::new().format(line_count)))?;
             }
         }
         Ok(out.send_with(Route::Original, || fragments.original(file)))
@@ -200,12 +200,13 @@ struct Parts<'a> {
 
 impl Parts<'_> {
     fn cut(&mut self, header: &Content, range: Range<u64>, out: &Output) -> io::Result<Content> {
-        let mut writer = out.writer();
-        if !header.is_empty() {
-            io::copy(&mut header.reader()?, &mut writer)?;
+        let mut slice = self.content.in_memory().map(|bytes| bytes.slice(range.start as usize..range.end as usize));
+        if let Some(alone) = slice.take_if(|_| header.is_empty()) {
+            return Ok(alone.into());
         }
-        match self.content.in_memory().map(|bytes| bytes.slice(range.start as usize..range.end as usize)) {
-            Some(slice) if header.is_empty() => return Ok(slice.into()),
+        let mut writer = out.writer();
+        io::copy(&mut header.reader()?, &mut writer)?;
+        match slice {
             Some(slice) => writer.write_all(&slice)?,
             None => {
                 io::copy(&mut self.reader.by_ref().take(range.start - self.position), &mut io::sink())?;

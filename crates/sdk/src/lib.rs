@@ -19,6 +19,7 @@ mod processor;
 mod registry;
 mod resident;
 mod schedule;
+mod secrets;
 mod sent;
 mod settings;
 mod source;

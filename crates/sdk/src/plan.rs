@@ -1,8 +1,9 @@
 //! A checked flow, ready to run: what the flow loader hands to the engine. Groups and ports are resolved away.
 
-use std::{borrow::Cow, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use crate::{Distribute, Processor, Resident, Schedule, Secret};
+pub use crate::secrets::Secrets;
+use crate::{Distribute, Processor, Resident, Schedule};
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -186,39 +187,4 @@ pub struct Following {
     pub from: String,
     /// The schedule of `from` skips its ticks while a family is unsettled.
     pub one_at_a_time: bool,
-}
-
-/// The values that must not appear in a log or an error message.
-#[derive(Clone, Default, PartialEq)]
-pub struct Secrets(Vec<String>);
-
-impl Secrets {
-    pub fn add(&mut self, value: &str) {
-        if !value.is_empty() && self.values().all(|known| known != value) {
-            self.0.push(value.to_owned());
-            // One secret may hold another.
-            self.0.sort_by_key(|secret| usize::MAX - secret.len());
-        }
-    }
-
-    /// Also as it is sent: encoded, or only the credential within it.
-    pub fn add_in_every_spelling(&mut self, value: &str) {
-        self.add(value);
-        crate::spellings::spellings(value).iter().for_each(|spelling| self.add(spelling));
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// Longest first.
-    pub fn values(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str)
-    }
-
-    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.0.iter().fold(text.into(), |text, secret| {
-            if text.contains(secret) { text.replace(secret, Secret::MASK).into() } else { text }
-        })
-    }
 }

@@ -200,6 +200,11 @@ pub trait Sink: Send + Sync + 'static {
         1
     }
 
+    /// Whether a batch costs much the same whatever its size. Under load, small ones then wait a few milliseconds for more.
+    fn lingers(&self) -> bool {
+        false
+    }
+
     fn affinity(&self) -> Affinity {
         Affinity::Anywhere
     }

@@ -4,11 +4,15 @@ use std::{
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
+    time::Duration,
 };
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
-use tokio::sync::oneshot;
+use tokio::{
+    sync::oneshot,
+    time::{Instant, sleep},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Affinity, Amendment, Fault, Progress, Sent, Shard, Spool};
@@ -44,6 +48,12 @@ pub trait Intake: Send + Sync {
 
     /// Commits FlowFiles and values as one. Fails once the source has been removed from the flow.
     fn emit(&self, emission: Emission) -> Result<Receipt, Fault>;
+
+    /// For a source with a thread of its own: calls `emit`, and then runs the next steps on this thread for a few
+    /// milliseconds, while the FlowFiles are in its core's cache. `emit` must not wait for those steps.
+    fn lend_thread(&self, emit: &mut dyn FnMut()) {
+        emit();
+    }
 
     /// Commits a change to a service's state, for the source of a [`crate::Resident`].
     fn amend(&self, _amendment: Amendment) -> Result<(), Fault> {
@@ -84,6 +94,17 @@ pub trait Intake: Send + Sync {
     /// `None` on a single node.
     fn shard(&self) -> Option<Shard> {
         None
+    }
+}
+
+impl dyn Intake + '_ {
+    /// Keeps `--until-idle` from ending the run for this long.
+    pub async fn stay_awake(&self, time: Duration) {
+        let start = Instant::now();
+        while start.elapsed() <= time {
+            self.keep_awake();
+            sleep(Duration::from_millis(20)).await;
+        }
     }
 }
 

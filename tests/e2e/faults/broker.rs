@@ -25,6 +25,8 @@ async fn a_broker_that_is_killed_and_comes_back_costs_nothing() {
     millrace.start();
     eventually("the first records", async || kafka.count(&to).await > Some(0)).await;
     broker.kill();
+    millrace.wait_for_log("will try again").await;
+
     broker.start().await;
     kafka.produce(&from, records(HALF)).await;
     let distinct =

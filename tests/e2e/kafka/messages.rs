@@ -19,6 +19,7 @@ fn awkward_records() -> Vec<Record> {
         Record::new("no key"),
         Record::keyed(*b"\xFF\0\x01", *b"\xFE\0"),
         Record::keyed("a\0b", "a NUL in the key"),
+        Record { headers: headers.clone(), ..Record::new("") },
         Record { headers, ..Record::new("headers") },
         Record { headers: vec![header("empty", Some(b""))], ..Record::default() },
     ]

@@ -4,7 +4,7 @@ use millrace_sdk::prelude::*;
 
 use super::{
     listing::Filter,
-    pickup::{Folder, Pickup, WRITTEN, stay_awake},
+    pickup::{Folder, Pickup, WRITTEN},
 };
 
 /// Takes in the files in a folder, oldest first, and removes each once it is delivered or on disk.
@@ -99,7 +99,7 @@ impl Source for Watcher {
             while stopping.run_until_cancelled(intake.tick()).await.is_some() {
                 let pick_up = || Pickup::run(self.folder.clone(), intake.clone());
                 if let Some(wait) = pick_up().await?.filter(|wait| *wait <= WORTH_WAITING && !self.folder.reread)
-                    && stopping.run_until_cancelled(stay_awake(&*intake, wait)).await.is_some()
+                    && stopping.run_until_cancelled(intake.stay_awake(wait)).await.is_some()
                 {
                     pick_up().await?;
                 }

@@ -15,10 +15,7 @@ use std::{
 
 use jiff::Timestamp;
 use millrace_sdk::prelude::*;
-use tokio::{
-    task::spawn_blocking,
-    time::{Instant, sleep},
-};
+use tokio::{task::spawn_blocking, time::sleep};
 
 use super::{
     listing::{Filter, last_written, open_for_writing},
@@ -31,7 +28,7 @@ pub const WRITTEN: &[&str] = &[attr::FILENAME, "path", "absolute.path", "file.*"
 const PAGE: usize = 50_000;
 const BATCH_COUNT: usize = 500;
 const BATCH_BYTES: u64 = 4 << 20;
-const AWAKE_INTERVAL: Duration = Duration::from_millis(50);
+const QUICK_COPY: Duration = Duration::from_millis(50);
 
 pub struct Folder {
     pub directory: PathBuf,
@@ -66,14 +63,6 @@ struct Page {
     /// Where the next page starts, if there is one.
     last: Option<Candidate>,
     wait: Option<Duration>,
-}
-
-pub async fn stay_awake(intake: &dyn Intake, time: Duration) {
-    let start = Instant::now();
-    while start.elapsed() <= time {
-        intake.keep_awake();
-        sleep(AWAKE_INTERVAL).await;
-    }
 }
 
 impl Pickup {
@@ -161,8 +150,8 @@ impl Pickup {
     async fn take(self: &Arc<Self>, batch: Vec<Candidate>) -> Result<(), Fault> {
         // A large file can take longer to copy than `--until-idle` waits. One that cannot be read fails sooner than this.
         let while_copying = async {
-            sleep(AWAKE_INTERVAL).await;
-            stay_awake(&*self.intake, Duration::MAX).await;
+            sleep(QUICK_COPY).await;
+            self.intake.stay_awake(Duration::MAX).await;
         };
         let (emission, taken) = tokio::select! {
             read = self.off_thread(|pickup| pickup.read(batch)) => read?,

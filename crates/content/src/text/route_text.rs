@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 
+use memchr::memmem::Finder;
 use millrace_expr::JavaRegex;
 use millrace_sdk::prelude::*;
 use serde::Serialize;
@@ -94,7 +95,7 @@ struct Router {
 
 /// A rule, as it stands for one FlowFile.
 enum Rule<'a> {
-    Text(Cow<'a, str>),
+    Text(Box<Finder<'static>>),
     Regex(Cow<'a, JavaRegex>),
     Condition(&'a Expr),
 }
@@ -151,12 +152,13 @@ impl Transform for Router {
 
 impl Router {
     fn rules_for<'a>(&'a self, file: &'a FlowFile) -> Result<Vec<Rule<'a>>, Fault> {
+        let text = |text: &str| Rule::Text(Finder::new(text).into_owned().into());
         let prepare = |(index, rule): (usize, &'a Expr)| {
             Ok(match self.settings.test {
                 Test::Matches | Test::Finds => Rule::Regex(self.searches[index].get(file)?),
                 Test::Condition => Rule::Condition(rule),
-                _ if self.settings.ignore_case => Rule::Text(rule.evaluate(file)?.to_lowercase().into()),
-                _ => Rule::Text(rule.evaluate(file)?),
+                _ if self.settings.ignore_case => text(&rule.evaluate(file)?.to_lowercase()),
+                _ => text(&rule.evaluate(file)?),
             })
         };
         self.settings.rules.values().enumerate().map(prepare).collect()
@@ -186,10 +188,10 @@ impl Router {
         });
         for (index, rule) in rules.iter().enumerate() {
             let passes = match (rule, test) {
-                (Rule::Text(text), Test::StartsWith) => tested.starts_with(&**text),
-                (Rule::Text(text), Test::EndsWith) => tested.ends_with(&**text),
-                (Rule::Text(text), Test::Equals) => tested == text,
-                (Rule::Text(text), _) => tested.contains(&**text),
+                (Rule::Text(text), Test::StartsWith) => tested.as_bytes().starts_with(text.needle()),
+                (Rule::Text(text), Test::EndsWith) => tested.as_bytes().ends_with(text.needle()),
+                (Rule::Text(text), Test::Equals) => tested.as_bytes() == text.needle(),
+                (Rule::Text(text), _) => text.find(tested.as_bytes()).is_some(),
                 (Rule::Regex(regex), Test::Matches) => regex.matches(tested)?,
                 (Rule::Regex(regex), _) => regex.find(tested)?,
                 (Rule::Condition(condition), _) => condition.evaluate_bool(&scope)?,

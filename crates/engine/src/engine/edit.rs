@@ -16,7 +16,7 @@ use super::{
     task::{EDIT_GRACE, Task, end_all, stop_all},
 };
 use crate::{
-    ledger::{Ledger, Leftovers, Member, QueueStatus, Renames, StepId, takes_input, targets},
+    ledger::{Ledger, Leftovers, Member, QueueStatus, Renames, StepId, takes_input},
     runner::{Mode, Place, RunningStep},
 };
 
@@ -216,7 +216,7 @@ fn check(plan: &Plan, change: &Change) -> Result<(), Error> {
     let steps: HashMap<&str, &Step> = plan.steps.iter().map(|step| (step.name.as_str(), step)).collect();
     let is_consumer = |name: &str| steps.get(name).is_some_and(|step| takes_input(step));
     for step in &plan.steps {
-        let bad_target = targets(step).map(|connection| &connection.to).find(|to| !is_consumer(to));
+        let bad_target = step.connections().map(|connection| &connection.to).find(|to| !is_consumer(to));
         let bad_origin =
             step.following.as_ref().map(|following| &following.from).filter(|from| !steps.contains_key(from.as_str()));
         if let Some(missing) = bad_target.or(bad_origin) {

@@ -11,9 +11,8 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    core::StopOnPanic,
     ledger::Ledger,
-    runner::{self, Mode, RunningStep},
+    runner::{self, EngineId, Mode, RunningStep},
 };
 
 /// How long a step that is replaced gets to finish the work in hand. What is left then, its successor does again.
@@ -41,7 +40,8 @@ impl Task {
             step.stop.cancel();
             return None;
         }
-        let mut running = Box::pin(async move {
+        let engine = EngineId::of(&step.core);
+        let running = Box::pin(async move {
             let abandoned = async {
                 step.stop.cancelled().await;
                 sleep(STOP_GRACE).await;
@@ -55,9 +55,8 @@ impl Task {
             step.core.activity.notify_waiters();
         });
         let (begin, begun) = oneshot::channel();
-        let mut begin = Some(begin);
+        let (mut begin, mut running) = (Some(begin), Box::pin(runner::portable(engine, running)));
         self.handle = Some(AbortOnDropHandle::new(tokio::spawn(poll_fn(move |context| {
-            let _guard = StopOnPanic;
             let progress = running.as_mut().poll(context);
             begin.take().map(|begin| begin.send(()));
             progress

@@ -270,7 +270,9 @@ impl Ledger {
             self.acknowledgements.hold(origin);
             queue.fresh.push_back(Batch { origin, ..batch });
         }
-        queue.wake_consumer();
+        if queue.waiting().reaches(queue.awaited) {
+            queue.wake_consumer();
+        }
     }
 
     fn finish(&mut self, transaction: &Transaction, now: Instant, left: &mut Vec<Family>) {

@@ -45,7 +45,7 @@ pub use self::{
     names::{FlowRecord, Renames, space, spaces_of, spaces_of_home},
     queue::{QueueName, QueueRecord, Role, Size},
     retire::{Leftovers, SWEEPER, takes_input},
-    rewire::{Member, is_origin, targets},
+    rewire::{Member, is_origin},
     take::{Load, Room, Taken},
     timers::TimerRecord,
     upstream::{Flush, RELAY, Reading, Relayed, Report, TIMED_EXIT, Tail, Upstream},

@@ -11,7 +11,7 @@ use millrace_sdk::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Ledger, QueueId, QueueName, Role, Size, rewire::targets};
+use super::{Ledger, QueueId, QueueName, Role, Size};
 use crate::stored::{encode, keys};
 
 const SEPARATOR: char = '\u{1f}';
@@ -170,7 +170,7 @@ impl Ledger {
             let mut shape = Shape {
                 type_name: step.type_name.into(),
                 following: step.following.as_ref().map(|own| (record.home(&own.from), own.one_at_a_time)),
-                targets: targets(step).map(|connection| record.home(&connection.to)).collect(),
+                targets: step.connections().map(|connection| record.home(&connection.to)).collect(),
             };
             if let Some(last) = old.remove(&home).filter(|last| step.stopped && last.type_name == step.type_name) {
                 shape = Shape { following: shape.following.or(last.following), ..last };

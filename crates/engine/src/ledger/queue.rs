@@ -76,7 +76,7 @@ impl Size {
             .fold(Self::default(), |size, file| Self { count: size.count + 1, bytes: size.bytes + file.content.len() })
     }
 
-    fn reaches(self, limit: Self) -> bool {
+    pub fn reaches(self, limit: Self) -> bool {
         self.count >= limit.count || self.bytes >= limit.bytes
     }
 }
@@ -118,12 +118,16 @@ pub struct Queue {
     /// The gatherers that its FlowFiles can reach.
     pub reaches: Vec<u64>,
     pub consumer: Option<(StepId, Arc<Notify>)>,
+    /// Whether the consumer is a sink or a call.
+    pub feeds_io: bool,
     /// The steps that wait while it is full.
     pub producers: Vec<Arc<Notify>>,
     /// Of unfinished FlowFiles, taken or not.
     pub size: Size,
     /// The part of `size` that the consumer is working on.
     pub taken: Size,
+    /// Arrivals do not wake the consumer until this much is waiting.
+    pub awaited: Size,
     pub open: VecDeque<Batch>,
     pub stored: u64,
     pub fresh: VecDeque<Batch>,
@@ -149,6 +153,8 @@ struct Pace {
 impl Pace {
     /// A consumer that finishes this much in [`Self::WINDOW`] is brisk, and its producers stay this far ahead.
     const LEAD: Size = Size { count: 4096, bytes: 1 << 20 };
+    /// Enough for a step that only computes, since it has no round trips to fill.
+    const SHORT_LEAD: Size = Size { count: 1024, bytes: 64 << 10 };
     const WINDOW: Duration = Duration::from_millis(100);
     /// A pause this short does not start a backlog.
     const PATIENCE: Duration = Duration::from_secs(1);
@@ -162,9 +168,11 @@ impl Queue {
             limits: Limits::default(),
             reaches: Vec::new(),
             consumer: None,
+            feeds_io: false,
             producers: Vec::new(),
             size: Size::default(),
             taken: Size::default(),
+            awaited: Size::default(),
             open: VecDeque::new(),
             stored: 0,
             fresh: VecDeque::new(),
@@ -201,11 +209,15 @@ impl Queue {
 
     /// Until when producers that can wait should, although there is room.
     pub fn paced_until(&self, now: Instant) -> Option<Instant> {
-        let waiting = Size {
-            count: self.size.count.saturating_sub(self.taken.count),
-            bytes: self.size.bytes.saturating_sub(self.taken.bytes),
-        };
-        self.pace.brisk_until.filter(|until| now < *until && waiting.reaches(Pace::LEAD))
+        let lead = if self.feeds_io { Pace::LEAD } else { Pace::SHORT_LEAD };
+        self.pace.brisk_until.filter(|until| now < *until && self.waiting().reaches(lead))
+    }
+
+    /// What the consumer has not taken.
+    pub fn waiting(&self) -> Size {
+        let mut waiting = self.size;
+        waiting -= self.taken;
+        waiting
     }
 
     /// Runs `change`, and wakes the producers if that lets them go on.
@@ -234,7 +246,7 @@ impl Queue {
 
     /// Offers again whatever the last consumer took and did not finish.
     pub fn reset_taken(&mut self) {
-        self.taken = Size::default();
+        (self.taken, self.awaited) = Default::default();
         self.open.iter_mut().for_each(|batch| (batch.next, batch.ranks) = (0, None));
     }
 

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::{
     BatchId, FlowRecord, Ledger, QueueId, QueueName, QueueStatus, Renames, Role,
     names::{spaces_of, type_in},
-    rewire::{Wanted, targets, wanted_queues},
+    rewire::{Wanted, wanted_queues},
 };
 use crate::stored::{keys::Key, values::ValueLayers};
 
@@ -50,7 +50,7 @@ struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     fn of(steps: &'a [Step]) -> Self {
-        let connections = |step: &'a Step| targets(step).map(|connection| (&*step.name, &*connection.to));
+        let connections = |step: &'a Step| step.connections().map(|connection| (&*step.name, &*connection.to));
         Self {
             consumers: steps.iter().filter(|step| takes_input(step)).map(|step| (&*step.name, step)).collect(),
             connections: steps.iter().flat_map(connections).collect(),

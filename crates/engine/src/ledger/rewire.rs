@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 use foldhash::HashMap;
 use millrace_sdk::{
     Processor, Text,
-    plan::{Connection, Limits, Step, Target},
+    plan::{Limits, Step, Target},
 };
 use petgraph::{
     algo::tarjan_scc,
@@ -39,11 +39,6 @@ impl Member<'_> {
 /// Whether FlowFiles begin at this step.
 pub fn is_origin(step: &Step) -> bool {
     !takes_input(step) || step.schedule.is_some()
-}
-
-/// Where the step's routes lead, once for each relationship.
-pub fn targets(step: &Step) -> impl Iterator<Item = &Connection> {
-    step.connections()
 }
 
 /// A queue that the new flow needs.
@@ -122,6 +117,7 @@ impl Ledger {
             let queue = self.queues.get_mut(&id).expect("it was just named");
             (queue.relationships, queue.limits, queue.reaches) = (relationships, limits, reaches[to].clone());
             queue.reorder();
+            queue.feeds_io = matches!(members[to].step.processor, Processor::Sink(_) | Processor::Call(_));
             queue.producers = held_back.iter().map(|&position| members[position].signal.clone()).collect();
             let before = queue.consumer.replace((members[to].id, members[to].signal.clone()));
             if before.is_none_or(|(step, _)| step != members[to].id) {

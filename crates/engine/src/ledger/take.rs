@@ -237,6 +237,24 @@ impl Ledger {
         inputs.any(|id| self.queues[id].size.count > 0)
     }
 
+    /// What the step has not taken yet.
+    pub fn waiting_for(&self, step: StepId) -> Size {
+        let mut waiting = Size::default();
+        let inputs = self.steps.get(&step).into_iter().flat_map(Wiring::all_inputs);
+        inputs.take(INBOXES_AT_ONCE).for_each(|id| waiting += self.queues[id].waiting());
+        waiting
+    }
+
+    /// Arrivals do not wake the step until one of its connections has its share of `awaited`.
+    pub fn wake_only_for(&mut self, step: StepId, awaited: Size) {
+        let inputs = self.steps.get(&step).map_or(&[][..], |wiring| &wiring.inputs);
+        let share = |total: u64| total / inputs.len() as u64;
+        for id in inputs {
+            let awaited = Size { count: share(awaited.count), bytes: share(awaited.bytes) };
+            self.queues.entry(*id).and_modify(|queue| queue.awaited = awaited);
+        }
+    }
+
     /// Whether none of the queues that hold the step back is full.
     pub fn has_room(&self, step: StepId) -> bool {
         self.steps.get(&step).is_some_and(|wiring| self.room_in_queues(wiring) > 0)

@@ -103,7 +103,7 @@ impl Upstream {
         feeders.for_each(|feeder| *ways_on.entry(feeder).or_default() += 1);
         // A call that is retried lets others pass.
         let calls = before.iter().any(|&step| step != position && members[step].step.processor.reaches_outside());
-        let mut connections = before.iter().flat_map(|&step| super::targets(members[step].step));
+        let mut connections = before.iter().flat_map(|&step| members[step].step.connections());
         let prioritizes = connections.any(|connection| connection.limits.order != Default::default());
         // An invalid step may be a source, for all that can be told.
         let is_root = |&&step: &&usize| {

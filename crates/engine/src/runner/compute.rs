@@ -26,7 +26,7 @@ use crate::ledger::{Cursor, Size, Transaction, Work};
 
 /// More content than this, or a last batch that took longer than this, would hold up the other tasks on a thread.
 pub const LIGHT_BYTES: u64 = 600 << 10;
-const LIGHT_TIME: Duration = Duration::from_millis(5);
+const LIGHT_TIME: Duration = Duration::from_millis(1);
 /// After a batch that took this long the next step goes first, while the outputs are in the CPU's cache.
 const YIELD_TIME: Duration = Duration::from_micros(50);
 

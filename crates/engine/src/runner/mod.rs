@@ -4,8 +4,10 @@ mod call;
 mod compute;
 mod damage;
 mod gauge;
+mod job;
 mod joined_tap;
 mod keyed_state;
+mod linger;
 mod meter;
 mod retry;
 mod schedule;
@@ -25,11 +27,13 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use self::linger::Linger;
 pub use self::{
+    job::{EngineId, portable},
     meter::{Meter, Tap, Tapped},
     step::{Mode, Place, RunningStep},
 };
-use crate::ledger::{Taken, Work};
+use crate::ledger::{Size, Taken, Work};
 
 /// The most FlowFiles that a step gets at a time.
 const BATCH_COUNT: usize = 2048;
@@ -63,9 +67,15 @@ async fn feed<F: Future<Output = ()>>(
     let once = step.mode == Mode::Once;
     let mut units = FuturesUnordered::new();
     let mut stopping = std::pin::pin!(step.stop.cancelled());
+    let mut linger = (step.lingers && !once).then(Linger::default);
     while !step.stop.is_cancelled() {
+        job::end_stint_if_due().await;
         let signalled = step.signal.notified();
-        let taken = step.core.ledger.lock().take(step.id, if once { 1 } else { limit(units.len()) }, !once);
+        let most = if once { 1 } else { limit(units.len()) };
+        let taken = match &mut linger {
+            Some(linger) => take_after_lingering(step, linger, most, !units.is_empty()),
+            None => step.core.ledger.lock().take(step.id, most, !once),
+        };
         let wake_at = match taken {
             Taken::Work(work) if once => {
                 return OptionFuture::from(damage::screen(step, work).map(start)).await.unwrap_or(());
@@ -100,6 +110,17 @@ async fn feed<F: Future<Output = ()>>(
         }
     }
     units.collect::<()>().await;
+}
+
+fn take_after_lingering(step: &RunningStep, linger: &mut Linger, most: usize, is_sending: bool) -> Taken {
+    let ledger = &mut *step.core.ledger.lock();
+    let hold = linger.review(ledger.waiting_for(step.id), is_sending, Instant::now());
+    ledger.wake_only_for(step.id, hold.as_ref().map_or(Size::default(), |hold| hold.awaited));
+    let Some(hold) = hold else { return ledger.take(step.id, most, true) };
+    match ledger.take(step.id, 0, true) {
+        Taken::Nothing(wake_at) => Taken::Nothing(wake_at.into_iter().chain(hold.until).min()),
+        other => other,
+    }
 }
 
 /// A unit's place in line. Dropping it lets the next unit go.

@@ -21,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Mode, RunningStep,
+    job::{EngineId, follow_through},
     retry::Backoff,
     schedule::Ticker,
     step::{panicked, stopped},
@@ -122,6 +123,10 @@ impl Intake for StepIntake {
         // What a shard has delivered to Kafka is not safe until its checkpoint.
         let used_state = self.step.core.sharding.is_some();
         self.step.commit(Transaction { used_state, ..transaction }).ok_or_else(stopped)
+    }
+
+    fn lend_thread(&self, emit: &mut dyn FnMut()) {
+        follow_through(EngineId::of(&self.step.core), emit);
     }
 
     fn amend(&self, amendment: Amendment) -> Result<(), Fault> {

@@ -104,9 +104,12 @@ impl<'d> Builder<'d> {
         json
     }
 
-    /// The root's value, once it has closed. Another root may follow.
-    pub fn take_root(&mut self) -> Rope {
-        std::mem::take(&mut std::mem::take(&mut self.frames[0]).current_field().values)
+    /// Replaces `json` with the root's value, once it has closed. Another root may follow.
+    pub fn take_root(&mut self, json: &mut String) {
+        let document = &mut self.frames[0];
+        json.clear();
+        std::mem::swap(json, &mut document.current_field().values.held);
+        (document.used, document.has_children) = (0, false);
     }
 
     /// Moves the output so far to `scratch`, and frees the spares.

@@ -26,7 +26,7 @@ pub enum Wanted {
 pub struct XmlElement<'a> {
     pub name: &'a str,
     /// As [`super::XmlToJson`] gives it without its root.
-    pub json: String,
+    pub json: &'a str,
 }
 
 /// The document is known to be well formed only once all its elements have been read.
@@ -38,6 +38,7 @@ pub struct XmlElements<R> {
     depth: usize,
     root: Option<String>,
     name: String,
+    json: String,
     line: u64,
     buffer: Vec<u8>,
     key: String,
@@ -46,8 +47,8 @@ pub struct XmlElements<R> {
 impl<R: BufRead> XmlElements<R> {
     pub fn new(xml: R, wanted: Wanted) -> Result<Self, Error> {
         let (events, builder) = (Events::new(xml)?, Builder::new(&PLAIN));
-        let (name, buffer, key) = Default::default();
-        Ok(Self { events, builder, wanted, depth: 0, root: None, name, line: 1, buffer, key })
+        let (name, json, buffer, key) = Default::default();
+        Ok(Self { events, builder, wanted, depth: 0, root: None, name, json, line: 1, buffer, key })
     }
 
     /// Where the last element's opening tag ended.
@@ -101,7 +102,8 @@ impl<R: BufRead> XmlElements<R> {
                     return Err(window.malformed(0, format!("one record is larger than {MAX_ELEMENT_MIB} MiB")));
                 }
             } else if self.builder.has_root() {
-                return Ok(Some(XmlElement { name: &self.name, json: self.builder.take_root().into_string() }));
+                self.builder.take_root(&mut self.json);
+                return Ok(Some(XmlElement { name: &self.name, json: &self.json }));
             }
         }
     }

@@ -4,7 +4,7 @@ mod following;
 use millrace_kafka::{Cluster, Kafka, Properties, Start, Subscription};
 use millrace_sdk::prelude::*;
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use self::{
     decoder::{Features, clear},
@@ -155,7 +155,7 @@ impl Consumer {
         let began = clock::now();
         tokio::select! {
             caught_up = off_thread(&catalog, Catalog::catch_up) => caught_up?,
-            never = keep_awake(intake) => never,
+            never = async { intake.stay_awake(EXPECTATION).await; std::future::pending().await } => never,
         }
         loop {
             let schema = catalog.lock().schema()?;
@@ -171,15 +171,6 @@ impl Consumer {
             off_thread(&catalog, Catalog::catch_up).await?;
         }
     }
-}
-
-async fn keep_awake<T>(intake: &dyn Intake) -> T {
-    let until = Instant::now() + EXPECTATION;
-    while Instant::now() < until {
-        intake.keep_awake();
-        sleep(Duration::from_millis(20)).await;
-    }
-    std::future::pending().await
 }
 
 const EXAMPLES: &[Example] = &[

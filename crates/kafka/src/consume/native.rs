@@ -13,6 +13,7 @@ use std::{
 };
 
 use rdkafka::{
+    TopicPartitionList,
     bindings::*,
     client::Client,
     consumer::ConsumerContext,
@@ -93,6 +94,39 @@ impl Drop for MessageQueue {
     }
 }
 
+/// Offsets on their way to the group. Unlike the rdkafka crate's commit, waiting for it can be given up.
+/// Must be dropped before its client.
+pub struct Commit(MessageQueue);
+
+impl Commit {
+    pub fn start(
+        client: &Client<impl ConsumerContext>,
+        offsets: &TopicPartitionList,
+    ) -> Result<Self, RDKafkaErrorCode> {
+        let answers = MessageQueue::new(client);
+        // SAFETY: the client and the queue are alive, and the list is copied.
+        let error = unsafe {
+            rd_kafka_commit_queue(client.native_ptr(), offsets.ptr(), answers.0.as_ptr(), None, ptr::null_mut())
+        };
+        checked(error).map(|()| Self(answers))
+    }
+
+    /// `None` if there is no answer yet.
+    pub fn outcome(&self, timeout: Duration) -> Option<Result<(), RDKafkaErrorCode>> {
+        // SAFETY: the queue is alive, and an event that it gives is ours to destroy.
+        unsafe {
+            let event = NonNull::new(rd_kafka_queue_poll(self.0.0.as_ptr(), timeout.as_millis() as i32))?;
+            let error = rd_kafka_event_error(event.as_ptr());
+            rd_kafka_event_destroy(event.as_ptr());
+            Some(checked(error))
+        }
+    }
+}
+
+fn checked(error: RDKafkaRespErr) -> Result<(), RDKafkaErrorCode> {
+    if error == RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR { Ok(()) } else { Err(error.into()) }
+}
+
 /// A message as it was fetched.
 #[repr(transparent)]
 pub struct Message<'a>(NonNull<rd_kafka_message_t>, std::marker::PhantomData<&'a MessageQueue>);
@@ -112,8 +146,7 @@ impl Message<'_> {
 
     /// With an error, the payload is its reason.
     pub(super) fn error(&self) -> Option<RDKafkaErrorCode> {
-        let error = self.raw().err;
-        (error != RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR).then(|| error.into())
+        checked(self.raw().err).err()
     }
 
     /// Equal for messages of one topic, and cheaper than its name.
@@ -152,7 +185,23 @@ impl Message<'_> {
         unsafe { rd_kafka_message_timestamp(self.0.as_ptr(), ptr::null_mut()) }
     }
 
+    #[inline]
     pub fn headers(&self) -> Vec<Header> {
+        if self.plainly_lacks_headers() { Vec::new() } else { self.parse_headers() }
+    }
+
+    /// librdkafka allocates a parser even for a count of zero, which takes a quarter of the time of reading a message.
+    #[inline]
+    fn plainly_lacks_headers(&self) -> bool {
+        let raw = self.raw();
+        // SAFETY: only a record of Kafka's format 2 has a leader epoch. There the count of headers follows the value,
+        // and librdkafka keeps the whole record in one buffer, for as long as the message lives.
+        raw.len > 0
+            && self.error().is_none()
+            && unsafe { rd_kafka_message_leader_epoch(raw) >= 0 && *raw.payload.cast::<u8>().add(raw.len) == 0 }
+    }
+
+    fn parse_headers(&self) -> Vec<Header> {
         let (mut list, mut headers) = (ptr::null_mut(), Vec::new());
         let (mut name, mut value, mut length) = (ptr::null(), ptr::null(), 0);
         let found = RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR;

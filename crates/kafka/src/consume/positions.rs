@@ -12,12 +12,12 @@ use futures::FutureExt;
 use millrace_sdk::prelude::*;
 use rdkafka::{
     Offset, TopicPartitionList,
-    consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext},
+    consumer::{BaseConsumer, Consumer, ConsumerContext},
     error::KafkaResult,
     topic_partition_list::TopicPartitionListElem,
 };
 
-use super::Start;
+use super::{Start, native::Commit};
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long leaving a partition waits for the disk. After that, its next owner reads some messages again.
@@ -51,11 +51,14 @@ pub struct Positions {
     unsynced: VecDeque<(Receipt, Vec<(Partition, i64)>)>,
     /// On disk, and not yet committed to the group.
     synced: HashMap<Partition, i64>,
+    /// Those of them that the group has been sent.
+    committing: Option<(Commit, HashMap<Partition, i64>)>,
 }
 
 impl Positions {
     pub fn new(intake: Arc<dyn Intake>, scope: String, tenure: Tenure) -> Self {
-        Self { intake, scope, tenure, emitted: HashMap::new(), unsynced: VecDeque::new(), synced: HashMap::new() }
+        let (emitted, unsynced, synced) = Default::default();
+        Self { intake, scope, tenure, emitted, unsynced, synced, committing: None }
     }
 
     pub fn emit(&mut self, files: Sent, reached: Vec<(Partition, i64)>) -> Result<(), Fault> {
@@ -112,26 +115,35 @@ impl Positions {
         self.emit(Sent::default(), starts.into_iter().collect())
     }
 
-    /// Commits to the group whatever is on disk.
+    /// Starts to commit whatever is on disk, unless a commit is under way. [`Self::confirm`] sees it through.
     pub fn commit<C: ConsumerContext>(&mut self, consumer: &BaseConsumer<C>) -> Result<(), Fault> {
         while let Some(receipt) = self.unsynced.front_mut().and_then(|(receipt, _)| receipt.now_or_never()) {
             let reached = self.unsynced.pop_front().into_iter().flat_map(|(_, reached)| reached);
             receipt?;
             self.synced.extend(reached);
         }
-        if self.synced.is_empty() {
+        if self.synced.is_empty() || self.committing.is_some() {
             return Ok(());
         }
         let offsets = list(self.synced.iter().map(|(partition, offset)| (partition.clone(), Offset::Offset(*offset))));
         if self.tenure == Tenure::Shard {
             offsets.elements().iter_mut().for_each(|element| element.set_metadata(BY_A_SHARD));
         }
-        consumer
-            .commit(&offsets, CommitMode::Sync)
-            .map_err(|error| Fault::unavailable(format!("cannot commit offsets: {error}")))?;
-        let synced = std::mem::take(&mut self.synced);
+        let commit = Commit::start(consumer.client(), &offsets).map_err(not_committed)?;
+        self.committing = Some((commit, self.synced.clone()));
+        Ok(())
+    }
+
+    /// Waits this long for the commit that is under way, if there is one.
+    pub fn confirm(&mut self, patience: Duration) -> Result<(), Fault> {
+        let Some(outcome) = self.committing.as_ref().and_then(|(commit, _)| commit.outcome(patience)) else {
+            return Ok(());
+        };
+        let sent = self.committing.take().map(|(_, sent)| sent).unwrap_or_default();
+        outcome.map_err(not_committed)?;
+        self.synced.retain(|partition, offset| sent.get(partition) != Some(offset));
         let confirmed: Vec<_> =
-            self.emitted.extract_if(|partition, offset| synced.get(partition) == Some(offset)).collect();
+            self.emitted.extract_if(|partition, offset| sent.get(partition) == Some(offset)).collect();
         if !confirmed.is_empty() {
             let kept = |offset| (self.tenure == Tenure::Shard).then(|| format!("{offset}{CONFIRMED}").into());
             let values = confirmed.iter().map(|(partition, offset)| (self.key(partition), kept(offset))).collect();
@@ -149,7 +161,8 @@ impl Positions {
         if !self.unsynced.is_empty() {
             _ = tokio::runtime::Handle::current().block_on(tokio::time::timeout(SYNC_TIMEOUT, self.intake.sync()));
         }
-        let committed = if consumer.assignment_lost() { Ok(()) } else { self.commit(consumer) };
+        let committed = if consumer.assignment_lost() { Ok(()) } else { self.commit_and_wait(consumer) };
+        self.abandon_commit();
         // A later commit of these would move their new owner back.
         for partition in partitions(revoked) {
             self.unsynced.iter_mut().for_each(|(_, reached)| reached.retain(|(other, _)| *other != partition));
@@ -159,9 +172,28 @@ impl Positions {
         committed
     }
 
+    fn commit_and_wait<C: ConsumerContext>(&mut self, consumer: &BaseConsumer<C>) -> Result<(), Fault> {
+        // If an earlier one fails, the next has its offsets.
+        _ = self.confirm(REQUEST_TIMEOUT);
+        if self.committing.is_none() {
+            self.commit(consumer)?;
+            self.confirm(REQUEST_TIMEOUT)?;
+        }
+        self.committing.is_none().then_some(()).ok_or_else(|| not_committed("the group does not answer"))
+    }
+
+    /// Call it before the consumer is dropped.
+    pub fn abandon_commit(&mut self) {
+        self.committing = None;
+    }
+
     fn key(&self, (topic, partition): &Partition) -> String {
         format!("{}/{topic}/{partition}", self.scope)
     }
+}
+
+fn not_committed(cause: impl std::fmt::Display) -> Fault {
+    Fault::unavailable(format!("cannot commit offsets: {cause}"))
 }
 
 /// Also gives whether it is confirmed.

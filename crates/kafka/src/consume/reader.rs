@@ -32,7 +32,8 @@ const RECOVERY_TIME: Duration = Duration::from_secs(10);
 const NEXT_ADDRESS_TIME: Duration = Duration::from_secs(3);
 const LEAVE_TIME: Duration = Duration::from_secs(2);
 const BATCH_COUNT: usize = 2048;
-const BATCH_BYTES: usize = 400 << 10;
+/// With what the next steps make of it, this fits in a core's cache.
+const BATCH_BYTES: usize = 64 << 10;
 
 /// What rebalances, which run inside `poll`, share with the reading loop.
 pub struct Member {
@@ -122,6 +123,7 @@ pub fn read(
         result
     });
     consumer.context().queue.lock().take();
+    consumer.context().state.lock().positions.abandon_commit();
     (result, Some(consumer))
 }
 
@@ -143,8 +145,10 @@ fn pump(subscription: &Subscription, consumer: &BaseConsumer<Member>, decoder: &
         if !has_partitions {
             decoder.refresh()?;
         }
+        let warn = |fault: Fault| intake.warn(fault.cause());
+        member.state.lock().positions.confirm(Duration::ZERO).unwrap_or_else(warn);
         if committed_at.elapsed() >= COMMIT_INTERVAL {
-            member.state.lock().positions.commit(consumer).unwrap_or_else(|fault| intake.warn(fault.cause()));
+            member.state.lock().positions.commit(consumer).unwrap_or_else(warn);
             committed_at = Instant::now();
         }
         if has_partitions && member.wait_for_room() {
@@ -295,7 +299,10 @@ impl Member {
         let batch = Batch::new(&messages, &self.ends, decoder.keeps_headers());
         let (files, reached) = (decoder.decode(&batch)?, batch.reached());
         drop(messages);
-        self.emit(files, reached)
+        let (mut batch, mut emitted) = (Some((files, reached)), Ok(()));
+        self.intake
+            .lend_thread(&mut || emitted = batch.take().map_or(Ok(()), |(files, reached)| self.emit(files, reached)));
+        emitted
     }
 
     fn emit(&self, files: Sent, reached: Vec<(Partition, i64)>) -> Result<(), Fault> {

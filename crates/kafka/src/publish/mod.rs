@@ -242,6 +242,10 @@ impl Sink for Publisher {
         BATCHES_IN_FLIGHT
     }
 
+    fn lingers(&self) -> bool {
+        true
+    }
+
     fn recipient(&self) -> BoxFuture<'_, Result<Recipient, Fault>> {
         Box::pin(self.producer.recipient())
     }

@@ -106,7 +106,7 @@ impl Source for Xml {
 
 impl Naming {
     fn record(&self, mut fields: Map, schema: Option<&Schema>) -> Result<Map, Unfit> {
-        if fields.keys().any(|key| self.name(key).as_ref() != Some(key)) {
+        if self.strips_prefixes || fields.keys().any(|key| key.starts_with(ATTRIBUTE_PREFIX) || key == TEXT_FIELD) {
             for (key, value) in mem::take(&mut fields) {
                 let Some(name) = self.name(&key) else { continue };
                 if fields.insert(name.clone(), value).is_some() {
