@@ -1,5 +1,8 @@
-import { expect, test } from "vitest";
-import { namesService } from "./services";
+import { expect, test, vi } from "vitest";
+
+vi.mock("../../api", () => ({}));
+vi.mock("../../flow", () => import("../../flow/tree"));
+const { namesService } = await import("./services");
 
 test.each([
   [{ service: "a" }, true],
