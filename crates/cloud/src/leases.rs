@@ -6,8 +6,6 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::settings::Allowance;
-
 /// Messages that are emitted and not yet deleted, beyond which no more are asked for.
 const MOST_BATCHES_HELD: usize = 256;
 const DELETE_ATTEMPTS: u32 = 4;
@@ -33,7 +31,7 @@ pub struct Reader<Q> {
     /// The wait after finding the queue empty.
     pub pause: Duration,
     pub concurrency: usize,
-    pub allowance: Allowance,
+    pub quota: Quota,
     pub acknowledge: Acknowledge,
 }
 
@@ -56,7 +54,7 @@ impl<Q: Queue> Reader<Q> {
     async fn read(self: &Arc<Self>, intake: &Arc<dyn Intake>, held: &mut JoinSet<()>) -> Result<(), Fault> {
         let (mut polls, mut wanted_polls, mut asked, mut pause) = (JoinSet::new(), 1, 0, Duration::ZERO);
         loop {
-            let may_ask = (self.allowance.left() - asked as u64).min(Q::MOST_AT_ONCE as u64) as usize;
+            let may_ask = (self.quota.left() - asked as u64).min(Q::MOST_AT_ONCE as u64) as usize;
             let may_poll = may_ask > 0 && polls.len() < wanted_polls && held.len() < MOST_BATCHES_HELD;
             let rested = async move {
                 if !pause.is_zero() {
@@ -71,7 +69,7 @@ impl<Q: Queue> Reader<Q> {
                     let (most, received) = polled.map_err(|error: JoinError| Fault::unavailable(error))?;
                     let (files, leases): (Sent, Vec<_>) = received?;
                     asked -= most;
-                    self.allowance.take(files.len().min(most));
+                    self.quota.take(files.len().min(most));
                     wanted_polls = if files.len() < most { wanted_polls - 1 } else { wanted_polls + 1 };
                     wanted_polls = wanted_polls.clamp(1, self.concurrency);
                     pause = if files.is_empty() { self.pause } else { Duration::ZERO };

@@ -1,10 +1,6 @@
 //! Settings that several processors have.
 
-use std::{
-    borrow::Cow,
-    ops::RangeInclusive,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
-};
+use std::{borrow::Cow, ops::RangeInclusive};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use millrace_sdk::prelude::*;
@@ -51,25 +47,6 @@ pub fn required<'a>(setting: &str, expression: &'a Expr, file: &'a FlowFile) -> 
 /// A place that the flow names may yet be made. One that the data names is that FlowFile's fault.
 pub fn missing(place: &Expr, cause: String) -> Fault {
     if place.as_constant().is_some() { Fault::unavailable(cause) } else { Fault::Bad(cause) }
-}
-
-/// What is left of a source's `limit`, which a reconnection does not renew.
-pub struct Allowance(AtomicU64);
-
-impl Allowance {
-    pub fn new(limit: Option<u64>) -> Self {
-        Self(limit.unwrap_or(u64::MAX).into())
-    }
-
-    pub fn left(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-
-    /// As many of `wanted` as are left.
-    pub fn take(&self, wanted: usize) -> usize {
-        let before = self.0.update(Relaxed, Relaxed, |left| left.saturating_sub(wanted as u64));
-        before.min(wanted as u64) as usize
-    }
 }
 
 #[derive(Clone, Copy, Default, Deserialize, serde::Serialize, JsonSchema)]

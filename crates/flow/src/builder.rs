@@ -202,12 +202,14 @@ impl<'a> Builder<'a> {
         // A type stops at its first mistake. Building it again without that setting finds the next.
         loop {
             let settings = Value::Object(fields.values.clone());
-            let mut hasher = DefaultHasher::new();
+            let (text, mut hasher) = (settings.to_string(), DefaultHasher::new());
             // A cluster's nodes may keep a flow in different folders, and a step must go on where it was on another.
             let folder = Some(self.folder).filter(|_| !self.shared.is_clustered());
-            (recipe.type_name, settings.to_string(), folder).hash(&mut hasher);
+            (recipe.type_name, &text, folder).hash(&mut hasher);
             let mut build = Build::new(self.flow, name, self.folder, &self.services, self.shared);
             build.secrets = reader.secrets.clone();
+            // Taking other text for a call of the counter costs only speed.
+            build.works_in_order = text.contains("nextInt");
             let built = (recipe.build)(settings, &mut build);
             reader.files.extend(build.files.drain(..));
             let invalid = match built {

@@ -99,6 +99,7 @@ impl Sketch {
                 retry,
                 stopped,
                 following: build.following,
+                works_in_order: build.works_in_order,
                 ..Step::new(name, info.name, instance, Vec::new())
             };
             add_to_fingerprint(&mut step, (fingerprint, schedule_text, retry.attempts, retry.delay, retry.max_delay));

@@ -49,6 +49,7 @@ impl Definition for LogAttribute {
         .examples(EXAMPLES);
 
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
+        build.works_in_order = true;
         Ok(Processor::transform(Logger { settings: self, name: build.name.into() }))
     }
 }

@@ -35,6 +35,7 @@ impl Definition for LogMessage {
         if self.level.as_constant().is_some_and(|level| level.trim().parse::<tracing::Level>().is_err()) {
             return Err(Invalid::new("level", "must be `trace`, `debug`, `info`, `warn` or `error`"));
         }
+        build.works_in_order = true;
         let (flow, name, secrets) = (build.flow.into(), build.name.into(), build.secrets.clone());
         Ok(Processor::transform(Logger { settings: self, flow, name, secrets }))
     }

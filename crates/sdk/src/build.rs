@@ -104,6 +104,8 @@ pub struct Build<'a> {
     pub files: Vec<PathBuf>,
     /// `from` is as written; the flow loader resolves it within the processor's group.
     pub following: Option<Following>,
+    /// See [`crate::plan::Step::works_in_order`].
+    pub works_in_order: bool,
 }
 
 impl<'a> Build<'a> {
@@ -112,6 +114,7 @@ impl<'a> Build<'a> {
         Self {
             flow,
             secrets: Secrets::default(),
+            works_in_order: false,
             name,
             shared,
             folder,

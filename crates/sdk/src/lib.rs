@@ -16,6 +16,7 @@ mod overlay;
 mod placement;
 pub mod plan;
 mod processor;
+mod quota;
 mod registry;
 mod resident;
 mod schedule;
@@ -33,13 +34,14 @@ pub use attributes::{Rows, Text};
 pub use blob::Blob;
 pub use build::{Build, Invalid, Service, Shared};
 pub use content::{Content, Reader};
-pub use fault::Fault;
+pub use fault::{Fault, first_cause};
 pub use flowfile::{Family, FlowFile};
 pub use fragments::Fragments;
 pub use info::{Category, Example, Info, Input, Port, Relationship, ServiceUse, example, rejected};
 pub use output::{Output, PieceCommitter, Routed};
 pub use placement::{Affinity, Distribute, Shard, may_read};
 pub use processor::{Call, CallContext, CallShape, Keyed, Processor, Recipient, Sink, Started, Transform};
+pub use quota::Quota;
 pub use registry::{
     ConnectionTest, Definition, ProcessorType, Reached, Registry, ServiceDefinition, ServiceType, schema_of, summary,
 };

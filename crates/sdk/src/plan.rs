@@ -45,6 +45,8 @@ pub struct Step {
     pub schedule: Option<Schedule>,
     pub retry: Retry,
     pub following: Option<Following>,
+    /// The order of its work shows, as in a log or a counter, so it never has several batches at once.
+    pub works_in_order: bool,
     /// It keeps its queues, bins and state, and does not run.
     pub stopped: bool,
     /// In a cluster: how its input was brought together, and so where a FlowFile that is put in by hand belongs.
@@ -63,6 +65,7 @@ impl Step {
             schedule: None,
             retry: Retry::default(),
             following: None,
+            works_in_order: false,
             stopped: false,
             meets: None,
         }

@@ -3,7 +3,6 @@
 use std::{
     borrow::Cow,
     pin::{Pin, pin},
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
     task::Poll,
 };
 
@@ -34,15 +33,6 @@ impl Arrival {
     }
 }
 
-/// How many more messages a source may take. It outlasts reconnections.
-pub struct Allowance(AtomicU64);
-
-impl Allowance {
-    pub fn new(limit: Option<u64>) -> Arc<Self> {
-        Arc::new(Self(limit.unwrap_or(u64::MAX).into()))
-    }
-}
-
 /// An attribute whose last value is stored under `key`, in one commit with the messages.
 pub struct Position {
     pub key: String,
@@ -54,19 +44,19 @@ pub struct Outlet {
     /// Is cancelled when the source is told to stop, or reaches its limit.
     pub done: CancellationToken,
     pub position: Option<Position>,
-    allowance: Arc<Allowance>,
+    quota: Quota,
 }
 
 /// `Some` once a stream has ended or failed.
 type End = Option<Result<(), Fault>>;
 
 impl Outlet {
-    pub fn new(intake: Arc<dyn Intake>, allowance: &Arc<Allowance>) -> Self {
+    pub fn new(intake: Arc<dyn Intake>, quota: &Quota) -> Self {
         let done = intake.stopping().child_token();
-        if allowance.0.load(Relaxed) == 0 {
+        if quota.left() == 0 {
             done.cancel();
         }
-        Self { intake, done, position: None, allowance: allowance.clone() }
+        Self { intake, done, position: None, quota: quota.clone() }
     }
 
     /// Emits until the stream ends or the source is done. Time spent waiting for room does not count as `silence`.
@@ -103,10 +93,9 @@ impl Outlet {
     }
 
     fn emit(&self, mut files: Sent) -> Result<(), Fault> {
-        let count = files.len() as u64;
-        let left = self.allowance.0.update(Relaxed, Relaxed, |left| left.saturating_sub(count));
-        if left <= count {
-            files = files.into_iter().take(left as usize).collect();
+        let allowed = self.quota.take(files.len());
+        if self.quota.left() == 0 {
+            files = files.into_iter().take(allowed).collect();
             self.done.cancel();
         }
         let Some(last) = files.files_mut().last() else { return Ok(()) };

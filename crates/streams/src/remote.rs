@@ -1,6 +1,6 @@
 //! An HTTP server whose replies last: the start of a WebSocket, or a stream of events.
 
-use std::{error::Error, io, iter};
+use std::io;
 
 use futures::TryStreamExt;
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -80,8 +80,7 @@ pub fn body(response: Response) -> impl AsyncRead {
 }
 
 pub fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    iter::successors(Some(&error as &dyn Error), |&cause| cause.source()).last().unwrap_or(&error).to_string()
+    first_cause(&error.without_url())
 }
 
 /// From the settings `headers` and `token`.

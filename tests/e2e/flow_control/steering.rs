@@ -85,3 +85,19 @@ async fn a_backlog_keeps_its_priorities_through_a_crash() {
     let expected: Vec<_> = (0..3).flat_map(|first| (first..COPIES).step_by(3)).map(|index| index.to_string()).collect();
     wait_until_said(&millrace, &expected.iter().map(String::as_str).collect::<Vec<_>>()).await;
 }
+
+#[tokio::test]
+async fn a_busy_step_numbers_its_flowfiles_in_order() {
+    let mut millrace = Millrace::new(&flow(
+        "tick: {type: GenerateFlowFile, schedule: 1h, routes: {success: copy}}
+  copy: {type: DuplicateFlowFile, copies: 99999, routes: {success: number}}
+  number: {type: UpdateAttribute, set: {n: '${nextInt()}'}, routes: {success: check}}
+  check:
+    type: RouteOnAttribute
+    rules: {odd: '${n:equals(${copy.index}):not():or(${n:equals(99999)})}'}
+    routes: {odd: say, unmatched: end}
+  say: {type: LogMessage, message: '${n}'}",
+    ));
+    assert_eq!(millrace.run_until_idle("1s").await, 0);
+    assert!(said(&millrace) == ["99999"], "{} are out of order", said(&millrace).len());
+}

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     leases::{Queue, Reader},
-    settings::{self, Allowance, Encoding},
+    settings::{self, Encoding},
     xml,
 };
 
@@ -88,7 +88,7 @@ impl Definition for GetAzureQueueStorage {
             visibility: self.visibility.0,
             pause: self.poll_interval.0,
             concurrency: settings::checked_concurrency(self.concurrency)?,
-            allowance: Allowance::new(self.limit),
+            quota: Quota::new(self.limit),
             acknowledge: Acknowledge::Eventually,
         }))
     }

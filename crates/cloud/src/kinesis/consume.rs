@@ -12,7 +12,7 @@ use tokio::{
 use super::shard::{self, Position, Stream};
 use crate::{
     aws::{Aws, Lazy, errors},
-    settings::{self, Allowance},
+    settings,
 };
 
 /// A reply may have 10 MiB, so this bounds the memory whatever the number of shards.
@@ -58,7 +58,7 @@ pub struct Consumer {
     start: Start,
     pub poll_interval: Duration,
     pub deaggregate: bool,
-    pub allowance: Allowance,
+    pub quota: Quota,
     pub fetches: Semaphore,
     /// A replacement waits here, so that it finds the last positions.
     turn: Arc<Mutex<()>>,
@@ -93,7 +93,7 @@ impl Definition for ConsumeKinesisStream {
             start,
             poll_interval: self.poll_interval.0,
             deaggregate: self.deaggregate,
-            allowance: Allowance::new(self.limit),
+            quota: Quota::new(self.limit),
             fetches: Semaphore::new(MOST_FETCHES),
             turn: build.shared.get_or_make(&format!("Kinesis {}/{}", build.flow, build.name), Default::default),
         }))
@@ -118,7 +118,7 @@ impl Consumer {
         readers: &mut JoinSet<Result<(), Fault>>,
     ) -> Result<(), Fault> {
         let (stream, mut started) = (Arc::new(self.open(intake).await?), HashSet::new());
-        while self.allowance.left() > 0 {
+        while self.quota.left() > 0 {
             let (shards, mut unfinished) = (self.shards(&stream.client).await?, HashSet::new());
             for shard in &shards {
                 if stream.position(&shard.shard_id)? != Some(Position::End) {

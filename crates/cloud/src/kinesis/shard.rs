@@ -55,7 +55,7 @@ impl Stream {
 
     pub async fn read(self: Arc<Self>, shard: String) -> Result<(), Fault> {
         let (consumer, mut iterator) = (&self.consumer, None);
-        while consumer.allowance.left() > 0 {
+        while consumer.quota.left() > 0 {
             let permit = consumer.fetches.acquire().await;
             self.intake.room().await;
             let current = match iterator.take() {
@@ -112,7 +112,7 @@ impl Stream {
             return Ok(());
         }
         let (mut rows, mut contents) = self.unpack(records, self.position(shard)?);
-        let allowed = self.consumer.allowance.take(rows.len());
+        let allowed = self.consumer.quota.take(rows.len());
         let position = match (rows[..allowed].last(), rows.get(allowed)) {
             (_, None) if is_last => Position::End,
             (None, _) => return Ok(()),

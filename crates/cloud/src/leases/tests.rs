@@ -108,7 +108,7 @@ async fn check(limit: u64, seconds: u64, failing_deletes: u32, expected: &str) {
         visibility: Duration::from_secs(30),
         pause: Duration::ZERO,
         concurrency: 4,
-        allowance: Allowance::new(Some(limit)),
+        quota: Quota::new(Some(limit)),
         acknowledge: Acknowledge::Eventually,
     };
     let running = tokio::spawn(Arc::new(reader).run(fake.clone()));

@@ -14,8 +14,7 @@ use super::{
 };
 use crate::{
     aws::{Account, Aws},
-    settings::{self, Allowance},
-    xml,
+    settings, xml,
 };
 
 const LENGTH: &str = "s3.length";
@@ -49,7 +48,7 @@ routes! {
 struct Lister {
     account: Arc<Account>,
     settings: ListS3,
-    allowance: Allowance,
+    quota: Quota,
     /// A replacement waits here, so that it finds the last marks.
     turn: Arc<Mutex<()>>,
     /// A listing that failed is tried again without waiting for the next tick, which may be a day away.
@@ -69,7 +68,7 @@ impl Definition for ListS3 {
         bucket::check_bucket(&self.bucket).map_err(|fault| Invalid::new("bucket", fault))?;
         Ok(Processor::source(Lister {
             account: Account::of(build, self.service.as_deref())?,
-            allowance: Allowance::new(self.limit),
+            quota: Quota::new(self.limit),
             turn: build.shared.get_or_make(&format!("ListS3 {}/{}", build.flow, build.name), Default::default),
             settings: self,
             is_due: AtomicBool::new(false),
@@ -102,7 +101,7 @@ impl Lister {
         let object = Object { account: &self.account, bucket: bucket.into(), key: "".into(), setting: None };
         let scope = format!("{bucket} {prefix:?} {recurse} ");
         let (mut marks, mut token) = (Marks::start(intake, &scope)?, None::<String>);
-        while self.allowance.left() > 0 {
+        while self.quota.left() > 0 {
             intake.room().await;
             intake.keep_awake();
             let mut query = vec![("list-type", "2"), ("encoding-type", "url"), ("prefix", prefix)];
@@ -111,7 +110,7 @@ impl Lister {
             let reply = object.send(Method::GET, &query, &HeaderMap::new(), &Payload::empty()).await?;
             token = self.read_page(&bucket::text(reply).await?, &mut marks)?;
             marks.commit()?;
-            if token.is_none() && self.allowance.left() > 0 {
+            if token.is_none() && self.quota.left() > 0 {
                 return marks.finish();
             }
         }
@@ -123,7 +122,7 @@ impl Lister {
         let document = xml::parse(page)?;
         let root = document.root_element();
         let is_encoded = xml::text(root, "EncodingType") == Some("url");
-        for entry in xml::all(root, "Contents").take_while(|_| self.allowance.left() > 0) {
+        for entry in xml::all(root, "Contents").take_while(|_| self.quota.left() > 0) {
             let key = match xml::required(entry, "Key")? {
                 key if is_encoded => percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into_owned(),
                 key => key.to_owned(),
@@ -132,7 +131,7 @@ impl Lister {
             let modified: Timestamp = xml::required(entry, "LastModified")?.parse().map_err(Fault::unavailable)?;
             let modified = modified.as_millisecond().to_string();
             if marks.see(&key, format!("{etag} {modified}"))? {
-                self.allowance.take(1);
+                self.quota.take(1);
                 let file = FlowFile::new("").with(attr::FILENAME, key).with(BUCKET, &self.settings.bucket);
                 let file = file.with(ETAG, etag).with(MODIFIED, modified).with(LENGTH, xml::required(entry, "Size")?);
                 marks.files.push(file.with(CLASS, xml::text(entry, "StorageClass").unwrap_or("STANDARD")));

@@ -12,7 +12,7 @@ use super::Sqs;
 use crate::{
     aws::{Aws, errors, letter::is_fifo},
     leases::{Queue, Reader},
-    settings::{self, Allowance, Encoding},
+    settings::{self, Encoding},
 };
 
 /// Reads messages from an Amazon SQS queue, one FlowFile each. A message stays hidden until it is delivered or on disk,
@@ -74,7 +74,7 @@ impl Definition for GetSqs {
             visibility: self.visibility.0,
             pause: Duration::ZERO,
             concurrency: settings::checked_concurrency(self.concurrency)?,
-            allowance: Allowance::new(self.limit),
+            quota: Quota::new(self.limit),
             // A group gives no more until its last messages are deleted.
             acknowledge: if is_fifo(&self.queue) { Acknowledge::Promptly } else { Acknowledge::Eventually },
             queue: Subscription {

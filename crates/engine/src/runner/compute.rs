@@ -51,7 +51,9 @@ impl Logic {
 
 pub async fn run(step: &Arc<RunningStep>, logic: Logic) {
     let (blocks, parallel) = match &logic {
-        Logic::Transform(transform) => (transform.blocks(), if transform.works_ahead() { 1 } else { *CORES }),
+        Logic::Transform(transform) => {
+            (transform.blocks(), if transform.works_ahead() || step.works_in_order { 1 } else { *CORES })
+        }
         Logic::Keyed(keyed) => (keyed.blocks(), 1),
         Logic::Amend(_) => (false, 1),
     };

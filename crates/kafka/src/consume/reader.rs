@@ -1,6 +1,6 @@
 //! The thread that reads from Kafka into the engine.
 
-use std::{collections::HashSet, sync::atomic::Ordering::Relaxed, thread, time::Instant};
+use std::{collections::HashSet, thread, time::Instant};
 
 use jiff::Timestamp;
 use millrace_sdk::prelude::*;
@@ -136,7 +136,7 @@ fn pump(subscription: &Subscription, consumer: &BaseConsumer<Member>, decoder: &
             .map_err(|error| Fault::unavailable(format!("cannot subscribe; check any pattern in `topics`: {error}")))?;
     }
     let (mut batch_count, mut committed_at) = (16, Instant::now());
-    while !intake.stopping().is_cancelled() && subscription.remaining.load(Relaxed) > 0 {
+    while !intake.stopping().is_cancelled() && subscription.quota.left() > 0 {
         if let Some(found) = member.share.as_ref().and_then(Share::take) {
             member.take_share(consumer, found)?;
         }
@@ -152,9 +152,9 @@ fn pump(subscription: &Subscription, consumer: &BaseConsumer<Member>, decoder: &
             committed_at = Instant::now();
         }
         if has_partitions && member.wait_for_room() {
-            let remaining = usize::try_from(subscription.remaining.load(Relaxed)).unwrap_or(usize::MAX);
+            let remaining = usize::try_from(subscription.quota.left()).unwrap_or(usize::MAX);
             let (count, bytes) = member.read_batch(consumer, decoder, batch_count.min(remaining))?;
-            subscription.remaining.fetch_sub(count as u64, Relaxed);
+            subscription.quota.take(count);
             if count > 0 {
                 batch_count = (count * BATCH_BYTES / bytes.max(1)).clamp(1, BATCH_COUNT);
             }

@@ -1,6 +1,6 @@
 //! What to read, and with which settings.
 
-use std::{str::FromStr, sync::atomic::AtomicU64};
+use std::str::FromStr;
 
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use millrace_sdk::prelude::*;
@@ -67,8 +67,7 @@ pub struct Subscription {
     pub start: Start,
     /// In a cluster, each shard reads only its own partitions.
     pub(super) is_shared: bool,
-    /// What is left of the limit, which a reconnection does not renew.
-    pub(super) remaining: Arc<AtomicU64>,
+    pub(super) quota: Quota,
     pub(super) flow: String,
     /// Each processor's [`Turn`], by its identity.
     turns: Arc<Shared>,
@@ -100,14 +99,14 @@ impl Subscription {
             topics: Vec::new(),
             start: Start::Earliest,
             is_shared: false,
-            remaining: Arc::new(u64::MAX.into()),
+            quota: Quota::new(None),
             flow: build.flow.into(),
             turns: build.shared.get_or_make("ConsumeKafka", Shared::default),
         })
     }
 
     pub fn limit(&mut self, messages: u64) {
-        self.remaining = Arc::new(messages.into());
+        self.quota = Quota::new(Some(messages));
     }
 
     /// The body of [`Source::run`], for a source that [has partitions](Source::has_partitions).

@@ -1,6 +1,6 @@
 //! Requests to a Confluent Schema Registry.
 
-use std::{error::Error, iter, panic, thread};
+use std::{panic, thread};
 
 use millrace_sdk::prelude::*;
 use reqwest::{Method, StatusCode, Url, header, redirect};
@@ -108,7 +108,6 @@ pub fn not_a_registry() -> Fault {
 }
 
 fn unreachable(error: reqwest::Error) -> Fault {
-    let error = error.without_url();
-    let cause = iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last().unwrap_or(&error);
+    let cause = first_cause(&error.without_url());
     Fault::unavailable(format!("cannot reach the schema registry: {cause}"))
 }

@@ -11,7 +11,7 @@ use super::events::{self, Events};
 use crate::{
     defaults,
     frames::{Frames, Framing},
-    outlet::{Allowance, Outlet, Position, reconnecting},
+    outlet::{Outlet, Position, reconnecting},
     remote::{self, Remote},
 };
 
@@ -61,7 +61,7 @@ struct Consumer {
     headers: HeaderMap,
     key: String,
     settings: ConsumeSse,
-    allowance: Arc<Allowance>,
+    quota: Quota,
     /// Holds the wait that the server asked for. A replacement waits here until the last id is final.
     turn: Arc<Mutex<Option<Duration>>>,
 }
@@ -80,8 +80,8 @@ impl Definition for ConsumeSse {
         headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static(MEDIA_TYPE));
         headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
         let turn = build.shared.get_or_make(&format!("ConsumeSSE {}/{}", build.flow, build.name), Mutex::default);
-        let (key, allowance) = (stream_key(&remote.url), Allowance::new(self.limit));
-        Ok(Processor::source(Consumer { remote, headers, key, settings: self, allowance, turn }))
+        let (key, quota) = (stream_key(&remote.url), Quota::new(self.limit));
+        Ok(Processor::source(Consumer { remote, headers, key, settings: self, quota, turn }))
     }
 }
 
@@ -95,7 +95,7 @@ fn stream_key(url: &Url) -> String {
 impl Source for Consumer {
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
         Box::pin(async move {
-            let mut outlet = Outlet::new(intake, &self.allowance);
+            let mut outlet = Outlet::new(intake, &self.quota);
             outlet.position = Some(Position { key: self.key.clone(), attribute: events::ID });
             reconnecting(&outlet, || self.read(&outlet)).await
         })

@@ -7,7 +7,7 @@ use super::{Server, framing};
 use crate::{
     defaults,
     frames::{Frames, Framing},
-    outlet::{Allowance, Outlet, Stamp, reconnecting},
+    outlet::{Outlet, Stamp, reconnecting},
 };
 
 /// Connects to a TCP server, and takes in each message that it sends. It connects again whenever the connection ends.
@@ -45,7 +45,7 @@ const WRITES: [&str; 1] = ["source.endpoint"];
 struct Getter {
     server: Server,
     framing: Framing,
-    allowance: Arc<Allowance>,
+    quota: Quota,
     settings: GetTcp,
 }
 
@@ -60,7 +60,7 @@ impl Definition for GetTcp {
         Ok(Processor::source(Getter {
             server: Server::new(self.address.clone(), self.tls.as_ref(), build)?,
             framing: framing(self.delimiter.as_deref(), self.length_prefix)?,
-            allowance: Allowance::new(self.limit),
+            quota: Quota::new(self.limit),
             settings: self,
         }))
     }
@@ -69,7 +69,7 @@ impl Definition for GetTcp {
 impl Source for Getter {
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
         Box::pin(async move {
-            let outlet = Outlet::new(intake, &self.allowance);
+            let outlet = Outlet::new(intake, &self.quota);
             reconnecting(&outlet, || self.read(&outlet)).await
         })
     }

@@ -14,7 +14,7 @@ use super::{HANDSHAKE, framing, tune};
 use crate::{
     defaults,
     frames::{Frame, Frames, Framing},
-    outlet::{Allowance, Arrival, Outlet, Stamp},
+    outlet::{Arrival, Outlet, Stamp},
     socket::Binding,
 };
 
@@ -60,7 +60,7 @@ struct Listener {
     binding: Arc<Binding<TcpListener>>,
     tls: Option<TlsAcceptor>,
     framing: Framing,
-    allowance: Arc<Allowance>,
+    quota: Quota,
     settings: ListenTcp,
 }
 
@@ -79,7 +79,7 @@ impl Definition for ListenTcp {
             binding: Binding::claim(build, "TCP", &self.listen)?,
             tls: self.tls.as_ref().map(|tls| tls.build(build)).transpose()?.map(|config| Arc::new(config).into()),
             framing: framing(self.delimiter.as_deref(), self.length_prefix)?,
-            allowance: Allowance::new(self.limit),
+            quota: Quota::new(self.limit),
             settings: self,
         }))
     }
@@ -88,7 +88,7 @@ impl Definition for ListenTcp {
 impl Source for Listener {
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
         Box::pin(async move {
-            let (socket, outlet) = (self.binding.open(bind)?, Arc::new(Outlet::new(intake, &self.allowance)));
+            let (socket, outlet) = (self.binding.open(bind)?, Arc::new(Outlet::new(intake, &self.quota)));
             let mut connections = JoinSet::new();
             loop {
                 tokio::select! {

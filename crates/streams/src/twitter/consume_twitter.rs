@@ -18,7 +18,7 @@ use super::{
 use crate::{
     defaults,
     frames::{Frame, Frames, Framing},
-    outlet::{Allowance, Arrival, Outlet},
+    outlet::{Arrival, Outlet},
     remote,
 };
 
@@ -62,7 +62,7 @@ const HEALTHY: Duration = Duration::from_secs(30);
 struct Consumer {
     api: Api,
     settings: ConsumeTwitter,
-    allowance: Arc<Allowance>,
+    quota: Quota,
     /// An app may have only one connection, so a replacement waits here for its predecessor.
     turn: Arc<Mutex<()>>,
 }
@@ -96,7 +96,7 @@ impl Definition for ConsumeTwitter {
         let api = Api::new(&self.api_url, &self.tls, app, build)?;
         self.rules.values_mut().for_each(|rule| *rule = rule.trim().into());
         let turn = build.shared.get_or_make(&format!("ConsumeTwitter {}/{}", build.flow, build.name), Mutex::default);
-        Ok(Processor::source(Consumer { api, allowance: Allowance::new(self.limit), settings: self, turn }))
+        Ok(Processor::source(Consumer { api, quota: Quota::new(self.limit), settings: self, turn }))
     }
 }
 
@@ -104,7 +104,7 @@ impl Source for Consumer {
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
         Box::pin(async move {
             let _turn = self.turn.lock().await;
-            let outlet = Outlet::new(intake, &self.allowance);
+            let outlet = Outlet::new(intake, &self.quota);
             let (mut backoff, mut has_rules) = (Backoff::default(), false);
             while !outlet.done.is_cancelled() {
                 let start = Instant::now();

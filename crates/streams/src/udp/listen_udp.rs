@@ -6,7 +6,7 @@ use socket2::SockRef;
 use tokio::{io::ReadBuf, net::UdpSocket, sync::Mutex};
 
 use crate::{
-    outlet::{Allowance, Arrival, Outlet, Stamp},
+    outlet::{Arrival, Outlet, Stamp},
     socket::Binding,
 };
 
@@ -40,7 +40,7 @@ const WRITES: [&str; 3] = ["udp.sender", "udp.sender.port", "udp.port"];
 struct Listener {
     binding: Arc<Binding<UdpSocket>>,
     buffer: usize,
-    allowance: Arc<Allowance>,
+    quota: Quota,
     /// A socket wakes only its last reader, so a replacement waits here for its predecessor.
     turn: Arc<Mutex<()>>,
 }
@@ -55,7 +55,7 @@ impl Definition for ListenUdp {
     fn build(self, build: &mut Build) -> Result<Processor, Invalid> {
         let (binding, buffer) = (Binding::claim(build, "UDP", &self.listen)?, self.buffer.0.min(1 << 30) as usize);
         let turn = build.shared.get_or_make(&format!("UDP {} {}", build.flow, binding.address), Mutex::default);
-        Ok(Processor::source(Listener { binding, buffer, allowance: Allowance::new(self.limit), turn }))
+        Ok(Processor::source(Listener { binding, buffer, quota: Quota::new(self.limit), turn }))
     }
 }
 
@@ -76,7 +76,7 @@ impl Source for Listener {
                 });
                 Some(Ok(Arrival::Message(stamp.on(Bytes::copy_from_slice(datagram.filled()))))).into()
             });
-            Outlet::new(intake, &self.allowance).pour(arrivals, None).await
+            Outlet::new(intake, &self.quota).pour(arrivals, None).await
         })
     }
 

@@ -11,7 +11,7 @@ use tokio_tungstenite::tungstenite::{
 use super::{WRITES, conversation::Terms, sessions::Sessions};
 use crate::{
     defaults,
-    outlet::{Allowance, Outlet, reconnecting},
+    outlet::{Outlet, reconnecting},
     remote::{self, Remote, root_cause},
 };
 
@@ -61,7 +61,7 @@ struct Client {
     remote: Remote,
     headers: HeaderMap,
     terms: Terms,
-    allowance: Arc<Allowance>,
+    quota: Quota,
 }
 
 impl Definition for ConnectWebSocket {
@@ -85,7 +85,7 @@ impl Definition for ConnectWebSocket {
             remote: Remote::new(("url", &self.url), "ws", &self.tls, build, |client| client)?,
             headers: remote::headers(&self.headers, self.token.as_ref())?,
             terms: terms.checked()?,
-            allowance: Allowance::new(self.limit),
+            quota: Quota::new(self.limit),
         }))
     }
 }
@@ -93,7 +93,7 @@ impl Definition for ConnectWebSocket {
 impl Source for Client {
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
         Box::pin(async move {
-            let outlet = Outlet::new(intake, &self.allowance);
+            let outlet = Outlet::new(intake, &self.quota);
             reconnecting(&outlet, || self.converse(&outlet)).await
         })
     }

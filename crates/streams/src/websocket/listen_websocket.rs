@@ -13,10 +13,7 @@ use tokio::{
 use tokio_tungstenite::tungstenite::{handshake::server::create_response_with_body, protocol::Role};
 
 use super::{WRITES, conversation::Terms, sessions::Sessions};
-use crate::{
-    defaults,
-    outlet::{Allowance, Outlet},
-};
+use crate::{defaults, outlet::Outlet};
 
 /// Accepts WebSocket connections, and takes in each message that they send. `PutWebSocket` can reply or broadcast.
 ///
@@ -85,7 +82,7 @@ struct Server {
     places: Arc<Semaphore>,
     max_connections: u32,
     terms: Terms,
-    allowance: Arc<Allowance>,
+    quota: Quota,
 }
 
 impl Definition for ListenWebSocket {
@@ -122,7 +119,7 @@ impl Definition for ListenWebSocket {
             places: Arc::new(Semaphore::new(self.max_connections)),
             max_connections: self.max_connections as u32,
             terms: terms.checked()?,
-            allowance: Allowance::new(self.limit),
+            quota: Quota::new(self.limit),
         }))
     }
 }
@@ -134,7 +131,7 @@ impl Source for Server {
 
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
         Box::pin(async move {
-            let outlet = Arc::new(Outlet::new(intake, &self.allowance));
+            let outlet = Arc::new(Outlet::new(intake, &self.quota));
             let _listening = self.terms.sessions.listen(self.terms.endpoint.clone());
             self.endpoint.serve(Door { server: self.clone(), outlet: outlet.clone() }, &outlet.done).await?;
             _ = timeout(CLOSING, self.places.acquire_many(self.max_connections)).await;
