@@ -125,6 +125,13 @@ impl Disk for MemoryDisk {
         Ok(self.handle(self.state().files.get(&segment).ok_or(ErrorKind::NotFound)?))
     }
 
+    fn write_again(&self, segment: SegmentId, range: Range<u64>) -> io::Result<()> {
+        let state = self.operate()?;
+        state.files.get(&segment).ok_or(ErrorKind::NotFound)?.lock().rewritten =
+            range.start as usize..range.end as usize;
+        Ok(())
+    }
+
     fn remove(&self, segment: SegmentId) -> io::Result<()> {
         self.operate()?.files.remove(&segment);
         Ok(())

@@ -11,6 +11,8 @@ pub(super) struct MemoryFile {
     synced: usize,
     /// Written before a sync that failed. As on Linux, a later sync succeeds without writing these.
     abandoned: Vec<Range<usize>>,
+    /// Written again since the last sync.
+    pub rewritten: Range<usize>,
     /// The file as it was before a truncation that is not yet synced.
     untruncated: Option<Box<MemoryFile>>,
 }
@@ -23,9 +25,12 @@ impl MemoryFile {
     pub fn sync(&mut self) {
         self.synced = self.bytes.len();
         self.untruncated = None;
+        let rewritten = std::mem::take(&mut self.rewritten);
+        self.abandoned.retain(|range| range.start < rewritten.start || range.end > rewritten.end);
     }
 
     pub fn fail_sync(&mut self) {
+        self.rewritten = 0..0;
         self.abandoned.push(self.synced..self.bytes.len());
     }
 

@@ -6,6 +6,7 @@ mod real;
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
+use std::ops::Range;
 use std::path::Path;
 
 pub use memory::MemoryDisk;
@@ -24,6 +25,8 @@ pub(crate) trait Disk: Send + Sync {
     fn create(&self, segment: SegmentId) -> io::Result<Box<dyn SegmentFile>>;
     /// The file stays readable even if the segment is then removed.
     fn open(&self, segment: SegmentId) -> io::Result<Box<dyn SegmentFile>>;
+    /// Writes these bytes over themselves, so that the file's next sync covers them.
+    fn write_again(&self, segment: SegmentId, range: Range<u64>) -> io::Result<()>;
     fn remove(&self, segment: SegmentId) -> io::Result<()>;
     /// Makes creations and removals durable.
     fn sync_names(&self) -> io::Result<()>;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -49,6 +50,17 @@ impl Disk for RealDisk {
 
     fn open(&self, segment: SegmentId) -> io::Result<Box<dyn SegmentFile>> {
         Ok(Box::new(File::options().read(true).append(true).open(self.path(segment))?))
+    }
+
+    fn write_again(&self, segment: SegmentId, range: Range<u64>) -> io::Result<()> {
+        let file = File::options().read(true).write(true).open(self.path(segment))?;
+        let mut buffer = vec![0; 64 << 10];
+        for offset in range.clone().step_by(buffer.len()) {
+            let length = (range.end - offset).min(buffer.len() as u64) as usize;
+            file.read_exact_at(&mut buffer[..length], offset)?;
+            file.write_all_at(&buffer[..length], offset)?;
+        }
+        Ok(())
     }
 
     fn remove(&self, segment: SegmentId) -> io::Result<()> {

@@ -99,7 +99,8 @@ impl Log {
             Some(header) => (header.pointer.end(), header.commit + 1),
             None => (0, segment),
         };
-        let (end, next_commit) = self.reader(segment, start)?.find_tail(unproven)?;
+        let (last_commit, next_commit) = self.reader(segment, start)?.find_tail(unproven)?;
+        let end = last_commit.end;
         self.next_commit = next_commit;
         self.has_failed_commit = next_commit == segment;
         self.segments.insert(segment, end);
@@ -111,6 +112,12 @@ impl Log {
             file.truncate(end)?;
         }
         // After a kill, what was just read may be in the page cache alone, and we are about to build on it.
+        // If its own sync failed, Linux takes those pages for clean, and would leave them out of this one.
+        match self.disk.write_again(segment, last_commit) {
+            // A full copy-on-write file system must not stop the draining that would empty it.
+            Err(error) if error.kind() == io::ErrorKind::StorageFull => {}
+            written => written?,
+        }
         file.sync()?;
         self.disk.sync_names()?;
         let name = segment_name(segment);

@@ -38,8 +38,9 @@ impl Reader {
         Ok(Some(self.bytes(pointer.value_offset()..pointer.end())?).filter(|value| pointer.matches(value)))
     }
 
-    /// Where the last whole commit ends, and the number of the next. Commits before `unproven` are taken as whole.
-    pub(super) fn find_tail(mut self, mut unproven: u64) -> io::Result<(u64, u64)> {
+    /// The last commit, if it is whole, or else the place where it would start; and the number of the next.
+    /// Commits before `unproven` are taken as whole.
+    pub(super) fn find_tail(mut self, mut unproven: u64) -> io::Result<(Range<u64>, u64)> {
         let mut end = self.unread.start;
         let mut last_commit: Vec<Header> = Vec::new();
         while let Some(Record { header, .. }) = self.next_record()? {
@@ -56,8 +57,8 @@ impl Reader {
             }
         }
         Ok(match last_commit.last() {
-            Some(last) if self.is_whole(&last_commit)? => (last.pointer.end(), unproven + 1),
-            _ => (end, unproven),
+            Some(last) if self.is_whole(&last_commit)? => (end..last.pointer.end(), unproven + 1),
+            _ => (end..end, unproven),
         })
     }
 

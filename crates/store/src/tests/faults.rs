@@ -53,6 +53,20 @@ fn a_tail_cut_at_any_byte_or_padded_with_nuls_loses_only_the_unfinished_commit()
 }
 
 #[test]
+fn a_commit_whose_sync_failed_is_durable_once_a_restart_has_found_it() {
+    let disk = MemoryDisk::default();
+    let store = open_tiny(&disk);
+    store.commit(&[put("a")]).unwrap();
+    let the_write = disk.state().operations;
+    disk.state().failing = the_write + 1..u64::MAX;
+    store.commit(&[put("b")]).unwrap_err();
+    drop(store);
+    disk.state().failing = 0..0;
+    open_tiny(&disk).commit(&[put("c")]).unwrap();
+    check_crashes(&disk, &holding(&["a", "b", "c"]));
+}
+
+#[test]
 fn a_bad_byte_before_the_tail_costs_one_record() {
     let whole = segment_of(&[&[put("a"), put("b")], &[put("c")], &[put("d")]]);
     let record_bytes = whole.len() / 4;

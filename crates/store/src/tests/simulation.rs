@@ -131,8 +131,8 @@ impl Simulation {
     }
 
     fn restart(&mut self) -> Result<(), String> {
-        // A kill keeps the page cache. With a faulty disk too, that could hold pages that will never be written.
-        let is_kill = !self.faulty && self.failed.is_empty() && self.random.u8(..3) == 0;
+        // A kill keeps the page cache.
+        let is_kill = self.random.u8(..3) == 0;
         if !is_kill {
             self.crash();
         }
