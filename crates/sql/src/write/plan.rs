@@ -161,6 +161,8 @@ impl Columns<'_> {
             }
             sources.push(Source { field, column, is_required: false });
         }
+        // Records whose fields differ only in order then have one statement, and go to the database together.
+        sources.sort_by_key(|source| source.column);
         if sources.is_empty() {
             Err(format!("none of its fields is a column of `{}`", self.table.name))
         } else {
