@@ -130,7 +130,9 @@ impl Clock {
     }
 
     pub fn survey(&self, partitions: Option<Vec<Progress>>, now: Millis) -> Survey {
-        let latest = self.lanes.iter().filter(|_| self.reorders).map(|(id, lane)| (*id, lane.latest)).collect();
+        // A shard takes its input for reordered until the others have reported, so such times can outlast `reorders`.
+        let unconfirmed = self.lanes.iter().filter(|(_, lane)| lane.passed < lane.latest);
+        let latest = unconfirmed.map(|(id, lane)| (*id, lane.latest)).collect();
         Survey { at: now, partitions, latest }
     }
 
@@ -219,5 +221,22 @@ impl Clock {
         if self.knows_lanes {
             self.run_to(self.slowest.saturating_sub(self.grace));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_that_came_before_the_input_was_known_to_be_in_order_moves_the_clock() {
+        let timing = Timing { reader: None, grace: 0, idle_timeout: DAY, runs_out: false };
+        let mut clock = Clock { is_arrival_time: false, reorders: true, ..Clock::new(&timing, Position::default()) };
+        clock.observe(5000, Origin::new(1, true, None), 9000);
+        clock.reorders = false;
+        clock.expect(Some(&[Progress { partition: 1, caught_up: None }]), 9000);
+        assert_eq!(clock.position.time, NONE);
+        clock.believe(&clock.survey(None, 9000), 9000);
+        assert_eq!(clock.position.time, 5000);
     }
 }
