@@ -232,9 +232,9 @@ mod tests {
     fn a_time_that_came_before_the_input_was_known_to_be_in_order_moves_the_clock() {
         let timing = Timing { reader: None, grace: 0, idle_timeout: DAY, runs_out: false };
         let mut clock = Clock { is_arrival_time: false, reorders: true, ..Clock::new(&timing, Position::default()) };
-        clock.observe(5000, Origin::new(1, true, None), 9000);
+        clock.observe(5000, Origin::new(2, true, None), 9000);
         clock.reorders = false;
-        clock.expect(Some(&[Progress { partition: 1, caught_up: None }]), 9000);
+        clock.expect(Some(&[Progress { partition: 2, caught_up: None }]), 9000);
         assert_eq!(clock.position.time, NONE);
         clock.believe(&clock.survey(None, 9000), 9000);
         assert_eq!(clock.position.time, 5000);
