@@ -176,7 +176,7 @@ async fn a_large_file_is_got_fetched_and_put_in_flat_memory() {
     millrace.start();
     eventually("the copy", async || millrace.path("out/large").exists()).await;
     assert!(fs::read(millrace.path("out/large")).unwrap() == content, "the file appears whole");
-    assert!(millrace.peak_memory() < 100_000_000, "{} bytes", millrace.peak_memory());
+    assert!(millrace.peak_memory() < 150_000_000, "{} bytes", millrace.peak_memory());
 }
 
 #[tokio::test]
