@@ -5,6 +5,7 @@ use std::{
     os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
     process::Command,
+    thread::{self, JoinHandle},
 };
 
 use tempfile::TempDir;
@@ -95,6 +96,17 @@ impl Database {
     }
 
     fn try_sql(&self, sql: &str) -> Result<String, String> {
+        run(self.client().arg(sql)).map(|rows| rows.trim_end_matches('\n').replace('\t', "|"))
+    }
+
+    /// Starts statements that take a while, such as a transaction that waits for something.
+    pub fn sql_in_background(&self, sql: &str) -> JoinHandle<()> {
+        let mut command = self.client();
+        command.arg(sql);
+        thread::spawn(move || drop(run(&mut command).expect("the statements run")))
+    }
+
+    fn client(&self) -> Command {
         let (port, user, password) = (self.port, Self::USER, Self::PASSWORD);
         let client = match self.brand {
             Brand::Postgres => {
@@ -107,12 +119,12 @@ impl Database {
         };
         let mut words = client.split(' ');
         let mut command = Command::new(words.next().expect("a program"));
-        command.args(words).arg(sql).current_dir(&self.folder).envs([
+        command.args(words).current_dir(&self.folder).envs([
             ("PGPASSWORD", password),
             ("PGTZ", "UTC"),
             ("PGCLIENTENCODING", "UTF8"),
         ]);
-        run(&mut command).map(|rows| rows.trim_end_matches('\n').replace('\t', "|"))
+        command
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -122,7 +134,7 @@ impl Database {
     fn initialize(&self) {
         let (user, password) = (Self::USER, Self::PASSWORD);
         let init = format!(
-            "CREATE DATABASE IF NOT EXISTS shop CHARACTER SET utf8mb4;\nGRANT ALL ON *.* TO {user}@'127.0.0.1' IDENTIFIED BY '{password}';\n"
+            "CREATE DATABASE IF NOT EXISTS shop CHARACTER SET utf8mb4;\nGRANT ALL ON *.* TO {user}@'127.0.0.1' IDENTIFIED BY '{password}' WITH GRANT OPTION;\n"
         );
         let pem = |path| fs::read_to_string(path).expect("the authority wrote it");
         let files = [
@@ -181,7 +193,7 @@ impl Drop for Database {
         {
             process.signal("QUIT");
             while process.exit_status().is_none() {
-                std::thread::sleep(std::time::Duration::from_millis(5));
+                thread::sleep(std::time::Duration::from_millis(5));
             }
         }
     }

@@ -88,6 +88,41 @@ async fn a_row_that_is_committed_after_a_higher_one_is_waited_for() {
     expect(&millrace, 2..=5).await;
 }
 
+on_servers!(an_open_transaction_is_waited_for_by_default);
+/// The user may only read, and the rows are behind a view.
+async fn an_open_transaction_is_waited_for_by_default(database: Database) {
+    let (reader, begin, wait, waiting) = match database.brand {
+        Brand::Postgres => (
+            format!("CREATE USER reader PASSWORD '{}'; GRANT SELECT ON trips TO reader", Database::PASSWORD),
+            "BEGIN",
+            "DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM signals) LOOP PERFORM pg_sleep(0.05); END LOOP; END $$",
+            "SELECT COUNT(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
+        ),
+        _ => (
+            format!("GRANT SELECT ON trips TO reader@'127.0.0.1' IDENTIFIED BY '{}'", Database::PASSWORD),
+            "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN",
+            "EXECUTE IMMEDIATE 'WHILE NOT EXISTS (SELECT 1 FROM signals) DO DO SLEEP(0.05); END WHILE'",
+            "SELECT COUNT(*) FROM information_schema.processlist WHERE state = 'User sleep'",
+        ),
+    };
+    database.sql("CREATE TABLE kept (id INTEGER); CREATE VIEW trips AS SELECT id FROM kept");
+    database.sql(&format!("CREATE TABLE signals (n INTEGER); INSERT INTO kept VALUES (1); {reader}"));
+    let mut millrace = polling(&database, "max_value_columns: id");
+    let text = fs::read_to_string(millrace.path("flow.yaml")).unwrap();
+    millrace.write_flow(&text.replace(&format!("user: {}", Database::USER), "user: reader"));
+    millrace.start();
+    expect(&millrace, [1]).await;
+
+    let slow = database.sql_in_background(&format!("{begin}; INSERT INTO kept VALUES (2); {wait}; COMMIT"));
+    eventually("the open transaction", async || database.sql(waiting) == "1").await;
+    database.sql("INSERT INTO kept VALUES (3)");
+    millrace.wait_for_log("new rows wait for a transaction").await;
+    assert_eq!(saved_ids(&millrace), [1]);
+    database.sql("INSERT INTO signals VALUES (1)");
+    slow.join().unwrap();
+    expect(&millrace, 1..=3).await;
+}
+
 const ROWS: usize = 12_000;
 
 /// A page is 5,000 rows, so each ends inside a tie.

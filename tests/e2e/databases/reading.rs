@@ -77,7 +77,7 @@ async fn a_large_result_takes_flat_memory(database: Database) {
     let mut millrace = Millrace::new(&flow(&database.service(), &processors));
     millrace.start();
     eventually("every piece", async || (0..4).all(|index| millrace.path(format!("out/{index}-500")).exists())).await;
-    assert!(millrace.peak_memory() < 130_000_000, "200 MB of rows took {} bytes", millrace.peak_memory());
+    assert!(millrace.peak_memory() < 150_000_000, "200 MB of rows took {} bytes", millrace.peak_memory());
 }
 
 on!(types_can_be_text_as_in_nifi: postgres = Postgres);

@@ -103,6 +103,13 @@ impl Lease<'_> {
         self.command(if will_write && self.dialect() == Dialect::Sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }).await
     }
 
+    /// For MySQL, where the level holds for the next transaction only.
+    pub async fn begin_reading_uncommitted(&mut self) -> Result<(), Error> {
+        self.in_transaction = true;
+        self.command("SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED").await?;
+        self.begin(false).await
+    }
+
     /// Commits if `outcome` is good, and else rolls back.
     pub async fn end<T>(&mut self, outcome: Result<T, Error>) -> Result<T, Error> {
         if !self.in_transaction || self.state != State::Ready {

@@ -2,6 +2,7 @@
 
 mod execute_sql;
 mod mark;
+mod open_transactions;
 mod polled_table;
 mod query_database_table;
 mod results;

@@ -47,6 +47,16 @@ impl PolledTable {
         Bound { sql: self.with_marks(&conditions.join(" AND ")) + &limit, parameters }
     }
 
+    /// How many rows have each value of `group`, from the values `from` to just below the values `below`.
+    pub fn counts_between(&self, group: &str, from: &[Value], below: &[Value]) -> Bound {
+        let mut parameters = Vec::new();
+        let range = [(">=", from), ("<", below)].map(|(sign, values)| self.compare(sign, values, &mut parameters));
+        Bound {
+            sql: format!("SELECT {group}, COUNT(*) {} AND {} GROUP BY 1", self.source, range.join(" AND ")),
+            parameters,
+        }
+    }
+
     /// `(a, b) >= (?, ?)` as `a >= ? AND (a > ? OR b >= ?)`, which any database can answer from an index.
     fn compare(&self, operator: &str, values: &[Value], parameters: &mut Vec<Parameter>) -> String {
         let mut term = |column: &str, operator: &str, value: &Value| {

@@ -7,14 +7,16 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{
     mark::{Advance, Mark},
+    open_transactions::{Activity, open},
     polled_table::PolledTable,
     results::{Piece, Spelling, Spooled},
 };
-use crate::{Bound, Database, database::Results, statements::preview};
+use crate::{Bound, Database, Dialect, database::Results, statements::preview};
 
 /// Polls a table for the rows that are new or changed, by columns that only grow, such as an id or a time.
 ///
-/// The highest values are stored together with the rows that are sent, and a row that ties with them is not lost.
+/// The highest values are stored together with the rows that are sent. A row that ties with them is not lost, and a poll
+/// waits for transactions that are still open, since they may commit lower values.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QueryDatabaseTable {
@@ -39,8 +41,8 @@ pub struct QueryDatabaseTable {
     /// Leaves out the rows that are there at the first poll.
     #[serde(default)]
     skip_existing: bool,
-    /// How long a poll that finds higher values waits before it reads up to them. Set it above the longest transaction
-    /// where several write at once: without it, a row is missed if it is committed after one with higher values.
+    /// A fixed time that a poll which finds higher values waits before it reads up to them, in place of asking the database
+    /// what is still open. Set it above the longest transaction on a replica, or where clients choose the values.
     wait_for_commits: Option<Span>,
     /// The most rows in one FlowFile. With 0, a poll is one statement and one FlowFile.
     #[serde(default = "default_rows")]
@@ -76,6 +78,10 @@ const PAGE_PIECES: u64 = 1000;
 /// A page is committed whole, so its content beyond this waits on disk.
 const PAGE_MEMORY: u64 = 16 << 20;
 const STOP_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+/// A transaction that has not written to the table by then is taken for a report or a backup, which may last hours.
+const TIME_TO_START_WRITING: Duration = Duration::from_secs(5);
+const QUIET_WAIT: Duration = Duration::from_secs(10);
 
 struct Poll {
     database: Arc<Database>,
@@ -231,21 +237,44 @@ impl Poll {
 
     /// The values to read up to, which are none where there is no bound, or `None` if there is nothing to read.
     ///
-    /// A transaction that holds lower values than a row that can be seen took them before now, so it has ended once the
-    /// wait has. Rows that tie with the mark need no wait, as they do not move it.
+    /// A transaction that holds lower values than a row that can be seen took them before now, so those that start later
+    /// need no wait. Nor do rows that tie with the mark, as they do not move it.
     async fn settled_ceiling(&self, mark: &Mark, context: &mut dyn CallContext) -> Result<Option<Vec<Value>>, Fault> {
-        let Some(wait) = self.wait_for_commits else { return Ok(Some(Vec::new())) };
+        // SQLite has one writer at a time.
+        if self.wait_for_commits.is_none() && self.statements.dialect == Dialect::Sqlite {
+            return Ok(Some(Vec::new()));
+        }
         let mut ceiling = Mark::default();
         if self.advance(self.statements.ceiling_above(mark), &mut ceiling, &mut ()).await? == 0 {
             return Ok((!mark.values.is_empty()).then(|| mark.values.clone()));
         }
-        let end = Instant::now() + wait.0;
-        while Instant::now() < end {
-            sleep_until(end.min(Instant::now() + STOP_CHECK_INTERVAL)).await;
-            // This fails once the step is told to stop.
-            context.commit().await?;
+        match self.wait_for_commits {
+            Some(wait) => pause(wait.0, context).await?,
+            None => self.outwait_transactions(&mark.values, &ceiling.values, context).await?,
         }
         Ok(Some(ceiling.values))
+    }
+
+    async fn outwait_transactions(
+        &self,
+        from: &[Value],
+        below: &[Value],
+        context: &mut dyn CallContext,
+    ) -> Result<(), Fault> {
+        let look = async || open(&mut self.database.lease(self.timeout).await?, &self.statements, from, below).await;
+        let (start, mut awaited, mut has_warned) = (Instant::now(), look().await?, false);
+        while awaited.values().any(|activity| *activity == Activity::Writing || start.elapsed() < TIME_TO_START_WRITING)
+        {
+            if start.elapsed() > QUIET_WAIT && !std::mem::replace(&mut has_warned, true) {
+                tracing::warn!(
+                    table = self.table,
+                    "new rows wait for a transaction that has written to the table to end"
+                );
+            }
+            pause((start.elapsed() / 2).clamp(FIRST_PAUSE, STOP_CHECK_INTERVAL), context).await?;
+            awaited = look().await?.into_iter().filter(|(name, _)| awaited.contains_key(name)).collect();
+        }
+        Ok(())
     }
 
     /// Gives how many rows were read, new or not.
@@ -300,6 +329,16 @@ impl Poll {
             .out()
             .send(Route::Success, file.with("tablename", &self.table).with("querydbtable.row.count", rows.to_string()));
     }
+}
+
+/// Fails once the step is told to stop.
+async fn pause(time: Duration, context: &mut dyn CallContext) -> Result<(), Fault> {
+    let end = Instant::now() + time;
+    while Instant::now() < end {
+        sleep_until(end.min(Instant::now() + STOP_CHECK_INTERVAL)).await;
+        context.commit().await?;
+    }
+    Ok(())
 }
 
 const EXAMPLES: &[Example] = &[
