@@ -6,7 +6,7 @@ use encoding_rs::Encoding;
 use millrace_sdk::prelude::*;
 
 use super::{
-    asides::{Aside, Suspects},
+    asides::{Found, Header, Suspects},
     header::{self, Sample},
     rows::Rows,
     scan::{self, Dialect, Scanned},
@@ -55,8 +55,7 @@ struct Table {
     /// For each column: how all its values are spelt, or `None` to judge each alone.
     spellings: Vec<Option<Spelling>>,
     null_texts: Vec<String>,
-    /// Where rows of units and totals start.
-    skipped_lines: Vec<u64>,
+    skipped: Found,
     keeps_empty_rows: bool,
     pads_short_rows: bool,
     cuts_long_rows: bool,
@@ -80,6 +79,7 @@ pub fn open(
     find_first_row(&mut rows, options, compiled.has_separator)?;
     let headings: Vec<_> = rows.row.values(rows.window.text()).collect();
     let unnamed = headings.iter().rev().take_while(|heading| has_header && heading.trim().is_empty()).count();
+    let header = has_header.then(|| Header::of(&headings));
     let names = match given {
         _ if has_header => header::names(headings.into_iter()),
         Some(schema) => schema.fields().iter().map(|field| field.name.clone()).collect(),
@@ -99,7 +99,7 @@ pub fn open(
         spellings: names.iter().map(|name| is_text(name).then_some(Spelling::Text)).collect(),
         names: names.into(),
         null_texts: options.null_texts.clone(),
-        skipped_lines: Vec::new(),
+        skipped: Found::default(),
         keeps_empty_rows: options.keep_empty_rows,
         pads_short_rows,
         cuts_long_rows: options.other_fields == Some(OtherFields::Drop),
@@ -110,13 +110,12 @@ pub fn open(
     let asides = options.units_and_totals.unwrap_or(if infers { Asides::Fail } else { Asides::Keep });
     if infers || asides != Asides::Keep {
         let (mut spellings, suspects) = csv.study(asides != Asides::Keep)?;
-        let found = suspects.confirmed(&csv, has_header)?;
-        if let Some(Aside { line, kind }) = found.first() {
+        let found = suspects.confirmed(&csv, header)?;
+        if let Some(aside) = found.first() {
             if asides == Asides::Fail {
-                let advice = "set `units_and_totals` to `skip`, or to `keep` if it is a record";
-                return Err(Fault::Bad(format!("line {line}: this looks like a row of {kind}; {advice}")));
+                return Err(aside.refusal());
             }
-            csv.table.skipped_lines = found.iter().map(|aside| aside.line).collect();
+            csv = csv.without(found);
             (spellings, _) = csv.restarted()?.study(false)?;
         }
         if infers {
@@ -214,6 +213,11 @@ impl Csv {
         Ok(Self { rows, table: self.table.clone() })
     }
 
+    pub(super) fn without(mut self, skipped: Found) -> Self {
+        self.table.skipped = skipped;
+        self
+    }
+
     /// Scans the next record, leaving one span for each column.
     #[inline]
     pub(super) fn scan(&mut self) -> Result<bool, Fault> {
@@ -221,7 +225,7 @@ impl Csv {
             if !self.rows.scan_filled(&self.table.names, self.table.keeps_empty_rows)? {
                 return Ok(false);
             }
-            if !self.table.skipped_lines.contains(&self.rows.line) {
+            if !self.table.skipped.has_row_of(self) {
                 break;
             }
         }

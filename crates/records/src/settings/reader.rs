@@ -45,8 +45,8 @@ pub struct ReaderOptions {
     /// CSV: reads a row of nothing but separators as a record of nulls. By default it is skipped.
     #[serde(default)]
     pub keep_empty_rows: bool,
-    /// CSV: what becomes of a row of units under the header, or of totals at the end. By default the FlowFile fails,
-    /// where `types` is `by_field` and some column has no given type.
+    /// CSV: what becomes of a row of units or more headings under the header, and of subtotals and totals. By default the
+    /// FlowFile fails, where `types` is `by_field` and some column has no given type.
     pub units_and_totals: Option<Asides>,
     /// CSV: values that mean null, such as `NA`. An empty value with no quotes always does.
     #[serde(default)]

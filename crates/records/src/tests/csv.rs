@@ -49,6 +49,7 @@ fn units_and_totals_are_refused_or_skipped() {
         ("", ",,\nGRAND TOTAL:,2,\"1,650\"\n\n", "!line 5: this looks like a row of totals"),
         ("", ",,16.5\n", "!line 4: this looks like a row of totals"),
         ("", ",Total,16.5\n", "!line 4: this looks like a row of totals"),
+        ("number,name,distance\n", "", "!line 2: this looks like a second row of headings; to make it the header"),
         (",,km/h\n", ",,16.5", "!line 2: this looks like a row of units"),
     ];
     for (above, below, refusal) in cases {
@@ -63,10 +64,41 @@ fn units_and_totals_are_refused_or_skipped() {
 }
 
 #[test]
+fn a_header_of_two_rows_is_refused_with_the_setting_that_reads_it() {
+    let clean = r#"[{"first":"Ann","last":"Lee","town":"Bray","n":1}]"#;
+    for groups in ["Name,,Place,Count", "Name,Name,Place,Count"] {
+        let input = format!("{groups}\nfirst,last,town,n\nAnn,Lee,Bray,1\n");
+        check(&[("", "json", &input, "!set `skip_lines` to 1"), (r#"{"skip_lines":1}"#, "json", &input, clean)]);
+    }
+}
+
+#[test]
+fn subtotals_are_refused_or_skipped() {
+    let clean = "area,n\nEast,1\nEast,2\nWest,4\n";
+    let cases = [
+        "area,n\nEast,1\nEast,2\nEast Total,3\nWest,4\nWest Total,4\nGrand Total,7\n",
+        "area,n\nEast,1\nEast,2\nTotal East:,3\nWest,4\nTotal West:,4\n,7\n",
+        "area,n\nEast,1\nEast,2\nZwischensumme,3\nWest,4\n",
+        "area,n\nEast,1\nEast,2\nSUBTOTAL,3\nWest,4\nSum,7\n",
+    ];
+    for input in cases {
+        let refusal = "!line 4: this looks like a row of totals";
+        check(&[("", "csv", input, refusal), (r#"{"units_and_totals":"skip"}"#, "csv", input, clean)]);
+    }
+    check(&[
+        ("", "csv", "a;b\nx;1.000,5\ny;€ 200\nTotal;1.200,5\nSource: a survey;", "!line 4: this looks like"),
+        ("", "csv", "a;b\nx;1,000\ny;200.25\nTotal;1,200.25\nSource: a survey;", "!line 4: this looks like"),
+    ]);
+}
+
+#[test]
 fn records_that_resemble_units_or_totals_are_kept() {
     let cases = [
         ("", "a,b\nx,n/a\ny,1\nz,2\n"),
         ("", "a,size\nx,M\ny,10\nz,12\n"),
+        ("", "a,b,c\nx,N/A,unknown\ny,1,2\n"),
+        ("", "a,b,c\nx,soon,soon\ny,1,2\n"),
+        ("", "brand,price\nShell,1.8\nBP,1.7\nTotal,1.9\nEsso,1.6\n"),
         ("", "a,unit\nx,kg\ny,m\n"),
         ("", "a,b,c\n,x,\ny,z,1\n"),
         ("", "a,b\nx,1\ny,2\n,4\n"),
