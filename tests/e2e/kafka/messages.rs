@@ -135,13 +135,18 @@ async fn once_a_topics_limit_is_known_batches_fit_it_and_keep_their_order() {
 #[tokio::test]
 async fn messages_without_a_key_spread_over_the_partitions() {
     let job = Job::new(6).await;
-    job.kafka.produce(&job.input, (0..100_000).map(|number| Record::new(number.to_string()))).await;
     let _millrace = job.start(Flow::default());
-    let copied = job.kafka.wait_for(&job.output, 100_000).await;
-    assert!(copied.iter().all(|record| record.key.is_none()));
-    assert!(copied.iter().map(number).collect::<BTreeSet<_>>().into_iter().eq(0..100_000));
-    // Each run of messages picks a partition at random, so one may be missed.
-    assert!(copied.iter().map(|record| record.partition).collect::<BTreeSet<_>>().len() >= 4);
+    // Messages that leave together share a partition, which is picked at random, so it takes some rounds.
+    for sent in (1..=60).map(|round| round * 100) {
+        job.kafka.produce(&job.input, (sent - 100..sent).map(|number| Record::new(number.to_string()))).await;
+        let copied = job.kafka.wait_for(&job.output, sent).await;
+        assert!(copied.iter().all(|record| record.key.is_none()));
+        assert!(copied.iter().map(number).collect::<BTreeSet<_>>().into_iter().eq(0..sent));
+        if copied.iter().map(|record| record.partition).collect::<BTreeSet<_>>().len() >= 4 {
+            return;
+        }
+    }
+    panic!("the messages keep to three partitions or fewer");
 }
 
 #[tokio::test]
