@@ -260,3 +260,19 @@ async fn a_listener_demands_a_certificate() {
     post(entry, "known").await;
     assert_eq!(flow.wait_for(1).await, [": known"]);
 }
+
+#[tokio::test]
+async fn a_client_past_the_limit_waits_and_loses_nothing() {
+    let port = free_port();
+    let listen = format!(
+        "listen: {{type: ListenTCP, listen: '127.0.0.1:{port}', max_connections: 1, routes: {{success: show}}}}"
+    );
+    let flow = Watched::start("", &[listen]).await;
+    let mut first = eventually("the flow to start", async || TcpStream::connect((HOST, port)).await.ok()).await;
+    flow.millrace.wait_for_log("max_connections (1) is reached").await;
+    TcpStream::connect((HOST, port)).await.unwrap().write_all(b"second\n").await.unwrap();
+    first.write_all(b"first\n").await.unwrap();
+    assert_eq!(flow.wait_for(1).await, [": first"]);
+    drop(first);
+    assert_eq!(flow.wait_for(2).await, [": first", ": second"]);
+}

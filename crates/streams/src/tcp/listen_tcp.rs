@@ -35,7 +35,7 @@ pub struct ListenTcp {
     skip_empty: bool,
     /// Takes only encrypted connections.
     tls: Option<ServerTls>,
-    /// Further clients wait until a connection ends.
+    /// Further clients wait until a connection ends, with a warning here. Closing on them would lose what they had sent.
     #[serde(default = "defaults::connections")]
     max_connections: usize,
     /// Closes a connection on which no message has come for this long.
@@ -89,14 +89,19 @@ impl Source for Listener {
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
         Box::pin(async move {
             let (socket, outlet) = (self.binding.open(bind)?, Arc::new(Outlet::new(intake, &self.quota)));
-            let mut connections = JoinSet::new();
+            let (mut connections, most) = (JoinSet::new(), self.settings.max_connections);
             loop {
                 tokio::select! {
                     biased;
                     () = outlet.done.cancelled() => break,
                     Some(_) = connections.join_next() => {}
-                    accepted = socket.accept(), if connections.len() < self.settings.max_connections => match accepted {
-                        Ok((stream, peer)) => drop(connections.spawn(self.clone().serve(stream, peer, outlet.clone()))),
+                    accepted = socket.accept(), if connections.len() < most => match accepted {
+                        Ok((stream, peer)) => {
+                            connections.spawn(self.clone().serve(stream, peer, outlet.clone()));
+                            if connections.len() == most {
+                                outlet.intake.warn(&format!("max_connections ({most}) is reached, so more clients wait"));
+                            }
+                        }
                         Err(error) => {
                             outlet.intake.warn(&format!("cannot accept a connection: {error}"));
                             sleep(PAUSE_AFTER_ERROR).await;
