@@ -142,6 +142,10 @@ impl Sink for Publisher {
         self.producer.trouble()
     }
 
+    fn lingers(&self) -> bool {
+        true
+    }
+
     fn recipient(&self) -> BoxFuture<'_, Result<Recipient, Fault>> {
         Box::pin(self.producer.recipient())
     }

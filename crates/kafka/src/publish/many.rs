@@ -67,6 +67,10 @@ impl Sink for Many {
         self.publisher.trouble()
     }
 
+    fn lingers(&self) -> bool {
+        true
+    }
+
     fn recipient(&self) -> BoxFuture<'_, Result<Recipient, Fault>> {
         self.publisher.recipient()
     }
