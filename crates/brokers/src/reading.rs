@@ -1,10 +1,6 @@
 //! What both sources need: a stable name at the broker, a `limit`, and acknowledgements that wait for their receipts.
 
-use std::{
-    collections::VecDeque,
-    future::pending,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
-};
+use std::{collections::VecDeque, future::pending};
 
 use millrace_sdk::prelude::*;
 use tokio::sync::Mutex;
@@ -18,9 +14,7 @@ pub const PARTING: Duration = Duration::from_secs(3);
 pub struct Subscriber {
     url: String,
     chosen_id: Option<String>,
-    limit: u64,
-    /// A reconnection does not renew it.
-    remaining: AtomicU64,
+    pub quota: Quota,
     turns: Arc<Shared>,
 }
 
@@ -29,8 +23,8 @@ impl Subscriber {
         if let Some(id) = &chosen_id {
             build.claim(format!("the client id `{id}` at {endpoint}"));
         }
-        let (limit, turns) = (limit.unwrap_or(u64::MAX), build.shared.get_or_make("subscribers", Shared::default));
-        Self { url: endpoint.url.clone(), chosen_id, limit, remaining: limit.into(), turns }
+        let turns = build.shared.get_or_make("subscribers", Shared::default);
+        Self { url: endpoint.url.clone(), chosen_id, quota: Quota::new(limit), turns }
     }
 
     pub fn id(&self, intake: &dyn Intake) -> String {
@@ -52,18 +46,6 @@ impl Subscriber {
         }
         intake.stopping().cancelled().await;
         Ok(())
-    }
-
-    pub fn renew(&self) {
-        self.remaining.store(self.limit, Relaxed);
-    }
-
-    pub fn remaining(&self) -> u64 {
-        self.remaining.load(Relaxed)
-    }
-
-    pub fn count(&self, messages: usize) {
-        self.remaining.store(self.remaining().saturating_sub(messages as u64), Relaxed);
     }
 }
 

@@ -14,6 +14,11 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
+/// The error at the end of a chain, which says what happened. Outer ones often only name a category.
+pub fn first_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), first_cause)
+}
+
 /// A place in a document. Both numbers start at 1, and columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {

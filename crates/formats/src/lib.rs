@@ -8,7 +8,7 @@ mod testing;
 mod window;
 mod xml;
 
-pub use error::{Error, Position};
+pub use error::{Error, Position, first_cause};
 pub use json::{Kind, MAX_DEPTH, Map, Number, RawValue, ScalarType, Step, Value, each_field, skim, write_string};
 pub use path::{Elements, JsonPath, PathError, Scan, Splitter};
 pub use window::Window;

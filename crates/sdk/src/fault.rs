@@ -47,8 +47,3 @@ impl From<millrace_expr::Error> for Fault {
         Self::bad(error)
     }
 }
-
-/// The error at the end of a chain, which says what happened.
-pub fn first_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), first_cause)
-}

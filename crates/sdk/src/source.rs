@@ -51,7 +51,7 @@ pub trait Intake: Send + Sync {
 
     /// For a source with a thread of its own: calls `emit`, and then runs the next steps on this thread for a few
     /// milliseconds, while the FlowFiles are in its core's cache. `emit` must not wait for those steps.
-    fn lend_thread(&self, emit: &mut dyn FnMut()) {
+    fn lend_thread(&self, emit: Box<dyn FnOnce() + '_>) {
         emit();
     }
 

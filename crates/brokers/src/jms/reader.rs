@@ -39,7 +39,7 @@ pub struct Subscription {
 
 impl Source for Subscription {
     fn about_to_run(&self) {
-        self.subscriber.renew();
+        self.subscriber.quota.renew();
     }
 
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
@@ -85,11 +85,11 @@ struct Reader<'a> {
 impl Reader<'_> {
     async fn read(&mut self) -> Result<(), Fault> {
         let (subscriber, mut has_room) = (&self.subscription.subscriber, false);
-        while subscriber.remaining() > 0 || !self.owed.is_empty() {
+        while subscriber.quota.left() > 0 || !self.owed.is_empty() {
             tokio::select! {
                 biased;
                 safe = self.owed.next_safe() => self.accept(safe?).await?,
-                () = self.intake.room(), if !has_room && subscriber.remaining() > 0 => {
+                () = self.intake.room(), if !has_room && subscriber.quota.left() > 0 => {
                     self.give_credit().await?;
                     has_room = true;
                 }
@@ -103,7 +103,7 @@ impl Reader<'_> {
     }
 
     async fn give_credit(&mut self) -> Result<(), Fault> {
-        let wanted = self.subscription.subscriber.remaining().min(self.window.into()) as u32;
+        let wanted = self.subscription.subscriber.quota.left().min(self.window.into()) as u32;
         if self.receiver.credit() <= wanted / 2 {
             self.subscription.broker.within(self.receiver.set_credit(wanted)).await?;
         }
@@ -125,7 +125,7 @@ impl Reader<'_> {
         }
         let fitting = CREDIT_BYTES * messages.len() / bytes.max(1);
         self.window = fitting.clamp(1, MOST_CREDIT.min(self.window * 4) as usize) as u32;
-        subscriber.count(messages.len());
+        subscriber.quota.take(messages.len());
 
         let mut sent = Sent::default();
         for file in flowfiles(("jms.source.destination", destination.clone()), messages) {

@@ -31,7 +31,7 @@ pub struct Subscription {
 
 impl Source for Subscription {
     fn about_to_run(&self) {
-        self.subscriber.renew();
+        self.subscriber.quota.renew();
     }
 
     fn run(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), Fault>> {
@@ -109,11 +109,11 @@ impl Reader<'_> {
     /// Without room it reads nothing, and goes on acknowledging and pinging.
     async fn read(&mut self) -> Result<(), Fault> {
         let (subscriber, mut has_room) = (&self.subscription.subscriber, false);
-        while subscriber.remaining() > 0 || !self.owed.is_empty() {
+        while subscriber.quota.left() > 0 || !self.owed.is_empty() {
             tokio::select! {
                 biased;
                 safe = self.owed.next_safe() => self.acknowledge(safe?)?,
-                () = self.intake.room(), if !has_room && subscriber.remaining() > 0 => {
+                () = self.intake.room(), if !has_room && subscriber.quota.left() > 0 => {
                     has_room = !self.take_in().await?;
                 }
                 exchanged = self.wire.exchange(has_room) => {
@@ -133,13 +133,13 @@ impl Reader<'_> {
         if count > 0 || !batch.acknowledgements.is_empty() {
             let files = flowfiles((message::BROKER, broker.endpoint.url.as_str().into()), batch.messages);
             self.owed.emit(self.intake, Sent::all_to(Port::FIRST, files), batch.acknowledgements)?;
-            subscriber.count(count);
+            subscriber.quota.take(count);
         }
         filled.map(|()| count > 0)
     }
 
     async fn fill(&mut self, batch: &mut Batch) -> Result<(), Fault> {
-        let (subscription, wanted) = (self.subscription, self.subscription.subscriber.remaining());
+        let (subscription, wanted) = (self.subscription, self.subscription.subscriber.quota.left());
         while (batch.messages.len() as u64) < wanted {
             let (content, message) = match self.wire.take().map_err(|error| subscription.lost(error))? {
                 None => break,

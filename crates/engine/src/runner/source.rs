@@ -125,7 +125,7 @@ impl Intake for StepIntake {
         self.step.commit(Transaction { used_state, ..transaction }).ok_or_else(stopped)
     }
 
-    fn lend_thread(&self, emit: &mut dyn FnMut()) {
+    fn lend_thread(&self, emit: Box<dyn FnOnce() + '_>) {
         follow_through(EngineId::of(&self.step.core), emit);
     }
 

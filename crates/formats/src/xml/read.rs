@@ -11,7 +11,7 @@ use quick_xml::{
 };
 
 use super::frame::Cause;
-use crate::{Error, MAX_DEPTH, Position, window::Window};
+use crate::{Error, MAX_DEPTH, Position, first_cause, window::Window};
 
 /// quick-xml holds each tag, comment and unbroken text whole.
 const MAX_TOKEN_MIB: u64 = 16;
@@ -102,7 +102,7 @@ impl<R: BufRead> Events<R> {
         let event = match event {
             _ if too_long => Err(format!("one tag or run of text is longer than {MAX_TOKEN_MIB} MiB")),
             Err(quick_xml::Error::Io(error)) => return Err(window_error(error)),
-            event => event.map_err(|error| describe(&error)),
+            event => event.map_err(|error| first_cause(&error)),
         };
         event.map_err(|cause| self.window().malformed(0, cause))
     }
@@ -133,11 +133,6 @@ fn window_error(error: std::sync::Arc<io::Error>) -> Error {
     error.downcast().unwrap_or_else(Error::Io)
 }
 
-/// quick-xml's outer errors only name a category.
-fn describe(error: &dyn std::error::Error) -> Cause {
-    error.source().map_or_else(|| error.to_string(), describe)
-}
-
 pub(super) fn apply(event: &Event, target: &mut impl Target, key: &mut String) -> Result<(), Cause> {
     match event {
         Event::Start(tag) => open(tag, target, key),
@@ -165,12 +160,12 @@ pub(super) fn apply(event: &Event, target: &mut impl Target, key: &mut String) -
 fn open<T: Target>(tag: &BytesStart, target: &mut T, key: &mut String) -> Result<(), Cause> {
     target.open(tag.name().0)?;
     for attribute in tag.attributes() {
-        let attribute = attribute.map_err(|error| format!("in `<{}>`, {}", tag.name().0, describe(&error)))?;
+        let attribute = attribute.map_err(|error| format!("in `<{}>`, {}", tag.name().0, first_cause(&error)))?;
         if T::KEEPS_ALL || attribute.key.as_namespace_binding().is_none() {
             key.clear();
             key.extend(["@", attribute.key.0]);
             let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-            target.attribute(key, &value.map_err(|error| format!("in `{key}`, {}", describe(&error)))?)?;
+            target.attribute(key, &value.map_err(|error| format!("in `{key}`, {}", first_cause(&error)))?)?;
         }
     }
     Ok(())
@@ -193,7 +188,7 @@ fn push_lines(mut text: &str, target: &mut impl Target) -> Result<(), Cause> {
 
 fn push_reference(reference: &BytesRef, target: &mut impl Target) -> Result<(), Cause> {
     let name: &str = reference;
-    match (reference.resolve_char_ref().map_err(|error| describe(&error))?, resolve_xml_entity(name)) {
+    match (reference.resolve_char_ref().map_err(|error| first_cause(&error))?, resolve_xml_entity(name)) {
         (Some(character), _) => target.text(character.encode_utf8(&mut [0; 4])),
         (None, Some(text)) => target.text(text),
         (None, None) => return Err(format!("undefined entity `&{name:.60};` (those of a DTD are not expanded)")),

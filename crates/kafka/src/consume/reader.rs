@@ -299,9 +299,8 @@ impl Member {
         let batch = Batch::new(&messages, &self.ends, decoder.keeps_headers());
         let (files, reached) = (decoder.decode(&batch)?, batch.reached());
         drop(messages);
-        let (mut batch, mut emitted) = (Some((files, reached)), Ok(()));
-        self.intake
-            .lend_thread(&mut || emitted = batch.take().map_or(Ok(()), |(files, reached)| self.emit(files, reached)));
+        let mut emitted = Ok(());
+        self.intake.lend_thread(Box::new(|| emitted = self.emit(files, reached)));
         emitted
     }
 
