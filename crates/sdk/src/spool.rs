@@ -2,8 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, BufWriter, Write},
-    mem,
+    io::{self, Write},
     path::Path,
     pin::pin,
     sync::{
@@ -80,13 +79,8 @@ impl Spool {
 
     /// Puts bytes in a file however few they are, for a caller that holds too many in memory.
     pub async fn to_file(&self, bytes: Bytes) -> io::Result<Content> {
-        let mut writer = self.writer();
-        off_thread(move || {
-            writer.file = Some(writer.spill()?);
-            writer.write_all(&bytes)?;
-            writer.finish()
-        })
-        .await
+        let writer = self.writer();
+        off_thread(move || writer.finish_in_file(&bytes)).await
     }
 
     /// The handle of a content file. Make one for each file, since the file goes when its handle does.
@@ -102,51 +96,65 @@ async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Se
 /// Builds content in memory, and moves to a file once it outgrows [`Spool::MEMORY_LIMIT`].
 pub struct ContentWriter {
     spool: Spool,
+    /// What is not in the file.
     buffer: Vec<u8>,
-    file: Option<(BufWriter<File>, Blob)>,
+    file: Option<(File, Blob)>,
 }
 
 impl ContentWriter {
+    /// Small writes are gathered up to this size, since a checksum and the disk's account cost much for each call.
+    const BLOCK: usize = 256 << 10;
+
     pub fn finish(self) -> io::Result<Content> {
-        let Some((file, blob)) = self.file else {
-            return Ok(self.buffer.into());
-        };
-        file.into_inner()?.sync_all()?;
+        if self.file.is_none() { Ok(self.buffer.into()) } else { self.finish_in_file(&[]) }
+    }
+
+    fn finish_in_file(mut self, last: &[u8]) -> io::Result<Content> {
+        self.write_to_file(last)?;
+        let (file, blob) = self.file.expect("writing opened it");
+        file.sync_all()?;
         File::open(self.spool.directory())?.sync_all()?;
         blob.trust();
         Ok(Content::File(Arc::new(blob)))
     }
 
+    #[inline]
     fn fits_in_memory(&self, more: usize) -> bool {
-        self.file.is_none() && self.buffer.len() + more <= Spool::MEMORY_LIMIT
+        self.buffer.len() + more <= if self.file.is_none() { Spool::MEMORY_LIMIT } else { Self::BLOCK }
     }
 
-    fn spill(&mut self) -> io::Result<(BufWriter<File>, Blob)> {
-        let mut blob = self.spool.blob(Uuid::new_v4(), 0, 0);
-        blob.grow(&self.buffer);
-        let mut file = BufWriter::with_capacity(256 << 10, File::create_new(blob.path())?);
-        file.write_all(&mem::take(&mut self.buffer))?;
-        Ok((file, blob))
+    /// Writes the buffer, and then `bytes`.
+    fn write_to_file(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.spool.make_sure_of_room(self.buffer.len() + bytes.len())?;
+        let (file, blob) = match self.file {
+            Some(ref mut open) => open,
+            None => {
+                let blob = self.spool.blob(Uuid::new_v4(), 0, 0);
+                self.file.insert((File::create_new(blob.path())?, blob))
+            }
+        };
+        for part in [&self.buffer, bytes] {
+            file.write_all(part)?;
+            blob.grow(part);
+        }
+        self.buffer.clear();
+        self.buffer.shrink_to(Self::BLOCK);
+        Ok(())
     }
 }
 
 impl Write for ContentWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.fits_in_memory(bytes.len()) {
-            self.buffer.extend_from_slice(bytes);
-            return Ok(bytes.len());
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if !self.fits_in_memory(bytes.len()) {
+            return self.write_to_file(bytes);
         }
-        self.spool.make_sure_of_room(self.buffer.len() + bytes.len())?;
-        let (file, blob) = match self.file {
-            Some(ref mut open) => open,
-            None => {
-                let spilled = self.spill()?;
-                self.file.insert(spilled)
-            }
-        };
-        file.write_all(bytes)?;
-        blob.grow(bytes);
-        Ok(bytes.len())
+        self.buffer.extend_from_slice(bytes);
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
