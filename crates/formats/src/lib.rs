@@ -9,7 +9,9 @@ mod window;
 mod xml;
 
 pub use error::{Error, Position, first_cause};
-pub use json::{Kind, MAX_DEPTH, Map, Number, RawValue, ScalarType, Step, Value, each_field, skim, write_string};
+pub use json::{
+    Kind, MAX_DEPTH, Map, Number, RawValue, ScalarType, Step, Value, each_field, skim, write_compact, write_string,
+};
 pub use path::{Elements, JsonPath, PathError, Scan, Splitter};
 pub use window::Window;
 pub use xml::{ElementPath, Wanted, XmlAside, XmlElement, XmlElements, XmlHandler, XmlToJson, is_xml_name, read_xml};

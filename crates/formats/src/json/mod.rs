@@ -17,4 +17,4 @@ pub use read::MAX_DEPTH;
 pub use scalar_type::ScalarType;
 pub use value::{Kind, Map, Step, Value};
 pub(crate) use write::write_escaped;
-pub use write::write_string;
+pub use write::{write_compact, write_string};

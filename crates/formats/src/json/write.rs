@@ -28,6 +28,27 @@ pub(crate) fn write_escaped(out: &mut String, mut text: &str) {
     out.push_str(text);
 }
 
+/// Appends well-formed JSON without the white space between its tokens.
+pub fn write_compact(out: &mut String, json: &str) {
+    let bytes = json.as_bytes();
+    if !bytes.iter().fold(false, |found, byte| found | (*byte <= b' ')) {
+        return out.push_str(json);
+    }
+    let (mut copied, mut at) = (0, 0);
+    while let Some(byte) = bytes.get(at) {
+        match byte {
+            b'"' => at = super::skim::value(bytes, at, 0).unwrap_or(bytes.len()),
+            ..=b' ' => {
+                out.push_str(&json[copied..at]);
+                at += 1;
+                copied = at;
+            }
+            _ => at += 1,
+        }
+    }
+    out.push_str(&json[copied..]);
+}
+
 impl Value {
     /// Appends the value as compact JSON.
     pub fn write(&self, out: &mut String) {

@@ -1,4 +1,7 @@
-use millrace_formats::{Map, Value};
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+use millrace_formats::{each_field, write_compact, write_string};
 use millrace_sdk::prelude::*;
 use millrace_spatial::{point_geometry, wkt_geometry};
 
@@ -61,28 +64,50 @@ impl Transform for BuildGeometry {
         let [longitude, latitude, wkt, id] = [&self.longitude, &self.latitude, &self.wkt, &self.id]
             .map(|setting| setting.as_ref().map_or(Ok("".into()), |expression| expression.evaluate(file)));
         let geometry = if self.wkt.is_some() { wkt_geometry(&wkt?) } else { point_geometry(&longitude?, &latitude?) };
-        let (geometry, properties) = (geometry.map_err(Fault::bad)?, Value::Object(self.properties(file)?));
-        let id = Some(id?).filter(|id| !id.is_empty()).map(|id| format!(r#""id":{},"#, Value::from(&*id)));
-        let id = id.unwrap_or_default();
-        let feature = format!(r#"{{"type":"Feature",{id}"geometry":{geometry},"properties":{properties}}}"#);
+        let (geometry, id) = (geometry.map_err(Fault::bad)?, id?);
+        let mut feature = String::from(r#"{"type":"Feature","#);
+        if !id.is_empty() {
+            feature.push_str(r#""id":"#);
+            write_string(&mut feature, &id);
+            feature.push(',');
+        }
+        feature.extend([r#""geometry":"#, &geometry.to_string(), r#","properties":{"#]);
+        self.write_properties(file, &mut feature)?;
+        feature.push_str("}}");
         let feature = file.with_content(document::store(feature, out)?).with(MIME_TYPE, "application/geo+json");
         Ok(out.send(Route::Success, feature))
     }
 }
 
+enum Property<'a> {
+    Json(&'a str),
+    Text(Cow<'a, str>),
+}
+
 impl BuildGeometry {
-    fn properties(&self, file: &FlowFile) -> Result<Map, Fault> {
-        let mut properties = Map::default();
-        if self.properties == Properties::Content && !file.content.is_empty() {
-            let Ok(Value::Object(fields)) = Value::parse(&document::load(file, self.max_input)?) else {
-                return Err(Fault::bad("the content is not a JSON object; `properties: empty` leaves it out"));
-            };
-            properties = fields;
+    /// The content's values are copied, not read into a tree.
+    fn write_properties(&self, file: &FlowFile, feature: &mut String) -> Result<(), Fault> {
+        let has_fields = self.properties == Properties::Content && !file.content.is_empty();
+        let content = has_fields.then(|| document::load(file, self.max_input)).transpose()?;
+        let mut properties = IndexMap::<Text, Property, foldhash::fast::RandomState>::default();
+        if let Some(content) = &content {
+            each_field(content, |name, value| _ = properties.insert(name.into(), Property::Json(value.json())))
+                .map_err(|_| Fault::bad("the content is not a JSON object; `properties: empty` leaves it out"))?;
+            feature.reserve(content.len());
         }
         for name in &self.attributes {
-            properties.insert(name.into(), file.get(name).map_or(Value::Null, |text| Value::from(&*text)));
+            properties.insert(name.into(), file.get(name).map_or(Property::Json("null"), Property::Text));
         }
-        Ok(properties)
+        for (index, (name, property)) in properties.iter().enumerate() {
+            feature.push_str(if index == 0 { "" } else { "," });
+            write_string(feature, name);
+            feature.push(':');
+            match property {
+                Property::Json(json) => write_compact(feature, json),
+                Property::Text(text) => write_string(feature, text),
+            }
+        }
+        Ok(())
     }
 }
 
@@ -103,6 +128,15 @@ const EXAMPLES: &[Example] = &[
         concat!(
             r#"success: {"type":"Feature","geometry":{"type":"Polygon","coordinates":[[[0,0],[1.50,0],[1,1],[0,0]]]},"#,
             r#""properties":{"zone":"A"}} | failure: expected a number in the WKT"#
+        ),
+    ),
+    example(
+        "an attribute takes the place of a field",
+        "{wkt: POINT (1 2), attributes: [zone, depot]}",
+        r#"(zone=B "2") {"zone": "A", "stops": [1, {"at": "Bray Daly"}]}"#,
+        concat!(
+            r#"success: {"type":"Feature","geometry":{"type":"Point","coordinates":[1,2]},"#,
+            r#""properties":{"zone":"B \"2\"","stops":[1,{"at":"Bray Daly"}],"depot":null}}"#
         ),
     ),
     rejected("half a point", "longitude: ${lon}", "give either `longitude` and `latitude`, or `wkt`"),

@@ -1,6 +1,6 @@
 //! JSON records: an array, one object, or lines.
 
-use millrace_formats::{Map, Value, write_string};
+use millrace_formats::{Map, Value, write_compact, write_string};
 use millrace_sdk::prelude::*;
 
 use super::{Encoder, text::TextOut};
@@ -100,7 +100,7 @@ impl Encoder for Json {
         match row {
             Row::Flat(flat) if !self.style.pretty && self.count == 1 => self.first_flat(&flat),
             Row::Flat(flat) if !self.style.pretty => self.flat(&flat),
-            Row::Json(json) if !self.style.pretty && !self.style.omits_nulls => compact(&mut self.out.text, json),
+            Row::Json(json) if !self.style.pretty && !self.style.omits_nulls => write_compact(&mut self.out.text, json),
             row => self.style.object(&mut self.out.text, &*row.into_map()?, 0),
         }
         if self.shape == Shape::Single { Ok(()) } else { self.out.end_record() }
@@ -120,27 +120,6 @@ impl Encoder for Json {
 /// Appends a value as NiFi indents it: each field on a line, and an array's elements on one.
 pub fn write_pretty_json(value: &Value, out: &mut String) {
     Style { pretty: true, omits_nulls: false }.value(out, value.into(), 0);
-}
-
-/// Copies well-formed JSON without the white space between its tokens.
-fn compact(out: &mut String, json: &str) {
-    let bytes = json.as_bytes();
-    if !bytes.iter().fold(false, |found, byte| found | (*byte <= b' ')) {
-        return out.push_str(json);
-    }
-    let (mut copied, mut at) = (0, 0);
-    while let Some(byte) = bytes.get(at) {
-        match byte {
-            b'"' => at = millrace_formats::skim::value(bytes, at, 0).unwrap_or(bytes.len()),
-            ..=b' ' => {
-                out.push_str(&json[copied..at]);
-                at += 1;
-                copied = at;
-            }
-            _ => at += 1,
-        }
-    }
-    out.push_str(&json[copied..]);
 }
 
 /// The pretty style is NiFi's.
