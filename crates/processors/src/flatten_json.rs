@@ -97,7 +97,7 @@ impl FlattenJson {
     fn flatten(&self, value: Value, key_bytes: &mut usize) -> Result<Value, Fault> {
         Ok(match value {
             value if self.spreads(&value) => {
-                let mut flat = Map::default();
+                let mut flat = Map::with_capacity_and_hasher(value.as_object().map_or(0, Map::len), Default::default());
                 self.spread(value, &mut String::new(), &mut flat, key_bytes)?;
                 Value::Object(flat)
             }

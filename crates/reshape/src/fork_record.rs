@@ -85,22 +85,32 @@ impl Transform for Forker {
 
 impl Forker {
     fn fork(&self, record: &mut Map, place: &Place, output: &mut RecordWriter) -> Result<(), Fault> {
-        let Some(Value::Array(elements)) = place.get_mut(record) else { return Ok(()) };
-        let elements = mem::take(elements);
+        let Some(mut elements) = array_at(record, place).map(mem::take) else { return Ok(()) };
         let inherited =
             if self.mode == Mode::ExtractWithParents { parents_fields(record, place) } else { Map::default() };
-        for element in &elements {
-            if self.mode == Mode::Split {
-                place.set(record, vec![element.clone()].into())?;
-                output.write(record)?;
-            } else if let Value::Object(own) = element {
-                let mut fields = own.clone();
-                fill(&mut fields, inherited.iter());
-                output.write(&fields)?;
+        for element in &mut elements {
+            match (self.mode, &*element) {
+                // The element is lent, not copied, and a later path may need it again.
+                (Mode::Split, _) => {
+                    array_at(record, place).expect("it was there").push(mem::take(element));
+                    output.write(record)?;
+                    *element = array_at(record, place).and_then(Vec::pop).expect("it was just added");
+                }
+                (Mode::Extract, Value::Object(own)) => output.write(own)?,
+                (Mode::ExtractWithParents, Value::Object(own)) => {
+                    let mut fields = own.clone();
+                    fill(&mut fields, inherited.iter());
+                    output.write(&fields)?;
+                }
+                _ => {}
             }
         }
         Ok(place.set(record, elements.into())?)
     }
+}
+
+fn array_at<'a>(record: &'a mut Map, place: &Place) -> Option<&'a mut Vec<Value>> {
+    if let Value::Array(elements) = place.get_mut(record)? { Some(elements) } else { None }
 }
 
 /// The fields of the objects around `place`, nearest first, without those that lead to it.

@@ -6,18 +6,21 @@ use crate::{Error, Position};
 
 /// How deeply arrays, objects or XML elements may nest. jiter has the same limit for values that it skips.
 pub const MAX_DEPTH: usize = 200;
+/// A document's own object starts with room for this many, the most that a table of eight buckets holds.
+const USUAL_FIELDS: usize = 7;
 
 impl Value {
     /// Reads one JSON document, after a UTF-8 byte-order mark if there is one. Of equal keys, the last wins.
     pub fn parse(json: &[u8]) -> Result<Value, Error> {
         read_document(json, |text, tokens| {
             let first = tokens.peek()?;
-            read_value(text, tokens, first, 0)
+            read_value(text, tokens, first, 0, USUAL_FIELDS)
         })
     }
 }
 
-fn read_value(text: &str, tokens: &mut Jiter, first: Peek, depth: usize) -> Result<Value, JiterError> {
+/// An object starts with `room` for fields. In an array that is the size of the one before, since growing is slow.
+fn read_value(text: &str, tokens: &mut Jiter, first: Peek, depth: usize, room: usize) -> Result<Value, JiterError> {
     Ok(match first {
         Peek::Array | Peek::Object if depth == MAX_DEPTH => return Err(too_deep(tokens.current_index())),
         Peek::Null => tokens.known_null().map(|()| Value::Null)?,
@@ -27,17 +30,18 @@ fn read_value(text: &str, tokens: &mut Jiter, first: Peek, depth: usize) -> Resu
             let mut elements = Vec::new();
             let mut next = tokens.known_array()?;
             while let Some(first) = next {
-                elements.push(read_value(text, tokens, first, depth + 1)?);
+                let room = elements.last().and_then(Value::as_object).map_or(0, Map::len);
+                elements.push(read_value(text, tokens, first, depth + 1, room)?);
                 next = tokens.array_step()?;
             }
             Value::Array(elements)
         }
         Peek::Object => {
-            let mut fields = Map::default();
+            let mut fields = Map::with_capacity_and_hasher(room, Default::default());
             let mut next = tokens.known_object()?.map(SmolStr::new);
             while let Some(key) = next {
                 let first = tokens.peek()?;
-                fields.insert(key, read_value(text, tokens, first, depth + 1)?);
+                fields.insert(key, read_value(text, tokens, first, depth + 1, 0)?);
                 next = tokens.next_key()?.map(SmolStr::new);
             }
             Value::Object(fields)

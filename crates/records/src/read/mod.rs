@@ -1,6 +1,7 @@
 //! Opens a FlowFile as a stream of records.
 
 pub mod detect;
+mod held;
 mod json;
 mod records;
 
@@ -84,7 +85,7 @@ impl Reader {
     }
 
     pub fn open(&self, file: &FlowFile) -> Result<Records, Fault> {
-        self.open_source(file, None, self.0.options.allow_nulls)?.conformed()
+        self.open_source(file, None, self.0.options.allow_nulls)?.conformed(file.content.len())
     }
 
     /// Gives records as they are written, without converting them. `schema` takes the place of the reader's own.

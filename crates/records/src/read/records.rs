@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt};
 use millrace_formats::Map;
 use millrace_sdk::Fault;
 
-use super::{Opened, Reader, Source};
+use super::{Opened, Reader, Source, held::Held};
 use crate::{Coercion, Format, Inference, Layout, OtherFields, Schema, row::Row, settings::Typing};
 
 /// Which record of an input. `Display` gives "line 7" where the format has lines, and else "record 7".
@@ -55,10 +55,13 @@ impl Records {
         Self { reader, source, layout, given, schema: None, conversion: None, count: 0 }
     }
 
-    pub(super) fn conformed(mut self) -> Result<Self, Fault> {
+    pub(super) fn conformed(mut self, input_bytes: u64) -> Result<Self, Fault> {
         let coercion = self.reader.0.coercion.clone();
         let keeps_others = self.given.is_none() || coercion.other_fields == OtherFields::Keep;
         let infers_first = keeps_others && (self.infers_from_text() || !coercion.times.is_empty());
+        if infers_first && self.infers_from_text() && input_bytes <= Held::MAX_INPUT {
+            self.source = Box::new(Held::new(&mut *self.source)?);
+        }
         let embedded = self.source.embedded();
         self.conversion = match &self.given {
             given if embedded.is_some() && (given.is_none() || *given == embedded) => None,
