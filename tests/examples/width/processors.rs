@@ -18,6 +18,8 @@ use crate::{
 
 /// Each size, and how many FlowFiles of it make a run.
 const SIZES: [(usize, usize); 3] = [(200, 200_000), (20_000, 5_000), (20_000_000, 2)];
+const MOST_FLOWFILES: usize = 2_000_000;
+const SHORTEST_SECONDS: f64 = 0.05;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -67,13 +69,9 @@ pub fn measure(is_wanted: impl Fn(&str) -> bool) {
         let wanted = |case: &&Case| is_wanted(case.type_name()) && case.largest.is_none_or(|largest| size <= largest);
         for case in cases.timed.iter().filter(wanted) {
             for &style in case.input.styles() {
-                let (content, count) = (case.input.make(style, size), case.most.unwrap_or(usize::MAX).min(usual_count));
-                let floor = *floors.entry(count).or_insert_with(|| least_of_three(|| run(None, &content, count)));
-                let mut total = run(Some(case), &content, count);
-                if total < 0.15 {
-                    total = least_of_three(|| run(Some(case), &content, count));
-                }
-                let (seconds, bare) = ((total - floor) / count as f64, case.bare.map(|bare| bare.time(&content)));
+                let content = case.input.make(style, size);
+                let seconds = time_of_one(case, &content, usual_count, &mut floors);
+                let bare = case.bare.map(|bare| bare.time(&content));
                 rows.push(Row { case, style, bytes: content.len(), seconds, bare });
             }
         }
@@ -82,6 +80,20 @@ pub fn measure(is_wanted: impl Fn(&str) -> bool) {
             println!("\nProcessor time for one FlowFile of about {size} bytes, and that of a bare library");
             rows.iter().for_each(print);
         }
+    }
+}
+
+/// `floors` has the cost of the rig alone, by count. A run that is too short to tell from that is made longer.
+fn time_of_one(case: &Case, content: &[u8], usual_count: usize, floors: &mut HashMap<usize, f64>) -> f64 {
+    let most = case.most.unwrap_or(MOST_FLOWFILES);
+    let mut count = most.min(usual_count);
+    loop {
+        let floor = *floors.entry(count).or_insert_with(|| least_of_three(|| run(None, content, count)));
+        let own = least_of_three(|| run(Some(case), content, count)) - floor;
+        if own >= SHORTEST_SECONDS || count * 10 > most.min(usual_count * 100) {
+            return own / count as f64;
+        }
+        count *= 10;
     }
 }
 
@@ -133,7 +145,7 @@ fn flow(case: Option<&Case>, count: usize) -> Value {
     let mut steps = vec![
         json!({"type": "GenerateFlowFile", "schedule": "1h", "attributes": attributes}),
         json!({"type": "FetchFile", "path": "input"}),
-        json!({"type": "DuplicateFlowFile", "copies": (count - 1).to_string()}),
+        json!({"type": "DuplicateFlowFile", "copies": (count - 1).to_string(), "max_copies": count}),
     ];
     steps.extend(case.into_iter().flat_map(|case| case.after.iter().chain([&case.step])).cloned());
     steps.push(json!({"type": "RouteOnAttribute", "rules": {"never": "false"}}));
