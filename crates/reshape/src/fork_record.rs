@@ -140,6 +140,12 @@ const EXAMPLES: &[Example] = &[
         r#"fork (record.count=2): [{"id":7,"legs":[1]},{"id":7,"legs":[2]}] | original"#,
     ),
     example(
+        "two arrays, each in turn",
+        "paths: [/a, /b]",
+        r#"{"a":[1,2],"b":[3]}"#,
+        r#"fork: [{"a":[1],"b":[3]},{"a":[2],"b":[3]},{"a":[1,2],"b":[3]}] | original"#,
+    ),
+    example(
         "flat rows",
         "{paths: '/trips[*]/legs', mode: extract_with_parents}",
         r#"{"day":3,"id":0,"trips":[{"id":7,"legs":[{"to":"Bray"},{"to":"Tara","day":4}]}]}"#,

@@ -161,3 +161,41 @@ impl Write for ContentWriter {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn writes_of_any_size_reach_the_file_in_order_and_are_counted() {
+        let directory = tempfile::tempdir().unwrap();
+        let (spool, mut random) = (Spool::new(directory.path()), fastrand::Rng::with_seed(3));
+        let (mut writer, mut expected) = (spool.writer(), Vec::new());
+        while expected.len() < 3 * Spool::MEMORY_LIMIT {
+            let most = if random.u32(..2000) == 0 { 2 * ContentWriter::BLOCK } else { 40 };
+            let piece = vec![random.u8(..); random.usize(..most)];
+            writer.write_all(&piece).unwrap();
+            expected.extend(piece);
+        }
+
+        let Content::File(blob) = writer.finish().unwrap() else { panic!("it stayed in memory") };
+        assert!(fs::read(blob.path()).unwrap() == expected);
+        assert_eq!(blob.checksum(), crc32fast::hash(&expected));
+        assert_eq!([blob.size(), spool.total()], [expected.len() as u64; 2]);
+    }
+
+    #[test]
+    fn the_last_small_write_keeps_to_the_limit_too() {
+        let directory = tempfile::tempdir().unwrap();
+        let large = vec![0; 2 * Spool::MEMORY_LIMIT];
+        let spool = Spool::new(directory.path()).within(Arc::new((large.len() as u64).into()));
+        let mut writer = spool.writer();
+        writer.write_all(&large).unwrap();
+
+        let outcome = writer.write_all(b"x").and_then(|()| writer.finish());
+        assert_eq!(outcome.err().map(|error| error.kind()), Some(io::ErrorKind::StorageFull));
+        assert_eq!((spool.total(), fs::read_dir(directory.path()).unwrap().count()), (0, 0));
+    }
+}

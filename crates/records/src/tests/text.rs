@@ -130,3 +130,15 @@ fn times() {
         (r#"{"fields":{"d":"date"}}"#, "", r#"{"d":"01/02/2024"}"#, "!is not a date"),
     ]);
 }
+
+/// Small XML is held as records, and large XML is read again.
+#[test]
+fn xml_gives_the_same_types_and_lines_at_any_size() {
+    for padding in [String::new(), " ".repeat(300 << 10)] {
+        let input = format!("<r>\n<b><n>1</n><c>7</c></b>{padding}\n<b><n>2</n><c>€</c></b>\n</r>");
+        check(&[
+            ("", "json", &input, r#"[{"n":1,"c":"7"},{"n":2,"c":"€"}]"#),
+            ("", r#"{"format":"csv","encoding":"iso-8859-2"}"#, &input, "!line 3: ISO-8859-2 has no `€`"),
+        ]);
+    }
+}
