@@ -43,6 +43,8 @@ const SYNC_PATIENCE: Duration = Duration::from_secs(10);
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(4);
 const CONTENT: &str = "content";
 const FLUSH_POLL: Duration = Duration::from_millis(5);
+/// A step looks idle for an instant between ending long work and committing it, so idleness takes two looks this far apart.
+const SECOND_LOOK: Duration = Duration::from_millis(50);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -228,17 +230,26 @@ impl Engine {
     }
 
     async fn quiet_for(&self, quiet: Duration) {
+        let (last_movement, gap) = (|| self.core.ledger.lock().last_movement, SECOND_LOOK.min(quiet / 2));
         loop {
             let now = Instant::now();
-            let is_spilling = self.core.ledger.lock().is_spilling();
-            let computing =
-                is_spilling || self.steps().iter().any(|step| step.computing.get() > 0 || self.awaits_answer(step));
-            let deadline = if computing { now } else { self.core.ledger.lock().last_movement } + quiet;
-            if deadline <= now && !computing {
+            let is_working = self.is_computing() || self.steps().iter().any(|step| self.awaits_answer(step));
+            let moved_at = if is_working { now } else { last_movement() };
+            let first_look = moved_at + (quiet - gap);
+            if is_working || now < first_look {
+                sleep_until(first_look.max(now + Duration::from_millis(1))).await;
+                continue;
+            }
+            sleep(gap).await;
+            if !self.is_computing() && last_movement() == moved_at {
                 return;
             }
-            sleep_until(deadline.max(now + Duration::from_millis(1))).await;
         }
+    }
+
+    fn is_computing(&self) -> bool {
+        let is_spilling = self.core.ledger.lock().is_spilling();
+        is_spilling || self.steps().iter().any(|step| step.computing.get() > 0)
     }
 
     /// Whether it has a call in flight that can be expected to end. One that is being retried may never.

@@ -89,7 +89,8 @@ async fn feed<F: Future<Output = ()>>(
                 continue;
             }
             Taken::Load(load) => {
-                let core = step.core.clone();
+                // Checking large content takes long.
+                let (core, _computing) = (step.core.clone(), step.computing.raise());
                 let Err(error) =
                     spawn_blocking(move || core.load(load)).await.unwrap_or_else(|panic| Err(panic.into()))
                 else {

@@ -93,7 +93,7 @@ pub struct RunningStep {
     pub finished: CancellationToken,
     pub meter: Arc<Meter>,
     pub recorder: Option<Arc<Recorder>>,
-    /// Units that the processor is working on, those of them that are pure computation, and those awaiting a retry.
+    /// Units that the processor is working on, those that need only this machine to end, and those awaiting a retry.
     pub busy: Gauge,
     pub computing: Gauge,
     pub retrying: Gauge,
@@ -232,6 +232,8 @@ impl RunningStep {
 
     /// `None` if the step was replaced.
     pub fn commit(&self, mut transaction: Transaction) -> Option<Receipt> {
+        // Recording large content takes long, and nothing has moved until the commit is made.
+        let _computing = self.computing.raise();
         let outlets = self.outlets.lock().clone();
         let counts = count_by_port(&transaction.sent, outlets.len());
         let any_failed = outlets.iter().zip(&counts).any(|(outlet, count)| outlet.fails && *count > 0);

@@ -2,7 +2,6 @@
 
 use std::io::Write;
 
-use futures::FutureExt;
 use millrace_store::Store;
 
 use super::rig::*;
@@ -131,22 +130,5 @@ fn a_departed_steps_state_is_kept_for_a_day_and_then_deleted() {
             rig.drain().await;
         }
         assert_eq!(rig.outlet.values("n")[3..], ["0", "4"]);
-    });
-}
-
-#[test]
-fn a_call_in_flight_is_not_idleness_unless_it_is_being_retried() {
-    check(async {
-        let rig = Rig::new();
-        let slow =
-            call(1, |text| (20 * SECOND, if text == "up" { Ok(Port::FIRST) } else { Err(Fault::unavailable("down")) }));
-        rig.apply(rig.chain([slow])).await;
-        for (text, queued) in [("up", 0), ("down", 1)] {
-            rig.inlet.send([text]);
-            sleep(SECOND).await;
-            assert!(rig.engine.idle_for(SECOND / 2).now_or_never().is_none());
-            rig.engine.idle_for(10 * SECOND).await;
-            assert_eq!((rig.outlet.texts(), rig.queued()), (vec!["up".into()], queued));
-        }
     });
 }

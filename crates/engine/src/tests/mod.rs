@@ -8,6 +8,7 @@ mod edits;
 mod event_time;
 mod flowing;
 mod history;
+mod idleness;
 mod panics;
 mod priorities;
 mod queues;
