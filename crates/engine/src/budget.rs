@@ -63,6 +63,8 @@ struct Figures {
     /// What the directory could hold before the file system is nearly full.
     available: Option<u64>,
     beside_log: u64,
+    /// That was measured while the reserve was given up, so the disk has less room than it says once that is retaken.
+    omits_reserve: bool,
     /// Why the last checkpoint failed.
     failure: Option<(ErrorKind, String)>,
     is_at_limit: bool,
@@ -97,15 +99,23 @@ async fn keep_surveying(core: Weak<Core>) {
 /// `false` if there is no file system.
 fn survey(core: &Core) -> io::Result<bool> {
     let mut figures = core.disk.figures.lock();
-    let (log, content, history) = (core.store.log_size()?, core.spool.total(), core.history.size());
-    let survey = core.store.survey()?;
+    let has_file_system = measure(core, &mut figures)?;
+    review(core, &mut figures);
+    Ok(has_file_system)
+}
+
+fn measure(core: &Core, figures: &mut Figures) -> io::Result<bool> {
+    // The history links to content files, so their sum would count some twice and promise room that is not there.
+    let held = || io::Result::Ok(core.store.log_size()?.total + core.spool.total().max(core.history.size()));
+    let (held_before, has_reserve, survey) = (held()?, core.store.has_reserve(), core.store.survey()?);
     if let Some(survey) = survey {
-        let reachable = (log.total + content + history + survey.beside_log).saturating_add(survey.free);
+        // What was deleted meanwhile may have been counted as free too.
+        let reachable = (held_before.min(held()?) + survey.beside_log).saturating_add(survey.free);
         let left_free = MOST_LEFT_FREE.min(survey.capacity / 10);
         figures.available = (survey.capacity > 0).then(|| reachable.saturating_sub(left_free));
         figures.beside_log = survey.beside_log;
     }
-    review(core, &mut figures);
+    figures.omits_reserve = !has_reserve;
     Ok(survey.is_some())
 }
 
@@ -113,6 +123,10 @@ fn survey(core: &Core) -> io::Result<bool> {
 pub fn after_checkpoint(core: &Core, outcome: &io::Result<()>) {
     let mut figures = core.disk.figures.lock();
     figures.failure = outcome.as_ref().err().map(|error| (error.kind(), error.to_string()));
+    if figures.omits_reserve && core.store.has_reserve() {
+        // If this fails, intake stays paused until a survey succeeds.
+        _ = measure(core, &mut figures);
+    }
     review(core, &mut figures);
 }
 
@@ -124,7 +138,8 @@ fn review(core: &Core, figures: &mut Figures) {
     let resume_below = limit - MOST_TO_RESUME.min(limit / 20);
     figures.is_at_limit = needed >= if figures.is_at_limit { resume_below } else { limit };
 
-    let is_full = !core.store.has_reserve()
+    let is_full = figures.omits_reserve
+        || !core.store.has_reserve()
         || matches!(figures.failure, Some((ErrorKind::StorageFull | ErrorKind::QuotaExceeded, _)));
     let for_history = if is_full { 0 } else { resume_below.saturating_sub(needed) };
     // A shard's history is its node's, whose own engine sizes it.

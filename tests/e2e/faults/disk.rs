@@ -74,13 +74,17 @@ async fn a_backlog_stops_short_of_filling_the_disk_and_intake_resumes_as_it_drai
     disk.start(&mut millrace, &ends).await;
     for size in [200_000, LARGE, 200_000] {
         ends.set_up(false);
-        eventually("intake to resume", async || ends.post(size).await).await;
-        post_until_refused(&mut ends, size).await;
-        assert!(ends.undelivered().len() * size > 10_000_000, "only {} fitted", ends.undelivered().len());
+        // Intake may pause for a moment while the last backlog's space is reclaimed.
+        eventually("10 MB to fit", async || {
+            post_until_refused(&mut ends, size).await;
+            ends.undelivered().len() * size > 10_000_000
+        })
+        .await;
         fs::write(disk.filler(), vec![0; 2_000_000]).expect("others still have room");
         ends.deliver_all().await;
     }
     assert!(millrace.log().contains("the disk is nearly full"));
+    assert!(!millrace.log().contains("cannot store a request's body: No space left"));
 }
 
 #[tokio::test]
